@@ -1,0 +1,1 @@
+"""Captured output of the real agy, and what the server must make of it."""
