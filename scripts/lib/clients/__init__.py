@@ -1,0 +1,1 @@
+"""Real MCP clients, run offline against the server."""
