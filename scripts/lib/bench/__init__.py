@@ -1,0 +1,1 @@
+"""The benchmark: who is measured, what is measured, and how it is shown."""
