@@ -1,0 +1,175 @@
+//! Finding agy, and what this agy can do on this machine.
+
+use super::cache::Cached;
+use crate::config::{AGY_PATH, Config};
+use crate::os::{self, Captured};
+use crate::util::error::{Error, Reason, Result};
+use crate::util::json::json_struct;
+use crate::util::{clock, hash, lock, text};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::Duration;
+use std::{env, fs, thread};
+
+const OLDEST: [u64; 3] = [1, 1, 15];
+const PROBE_LIMIT: Duration = Duration::from_secs(10);
+
+json_struct! {
+    pub struct Agy {
+        pub path: PathBuf,
+        pub version: Option<String>,
+        pub reads_stdin: bool,
+        /// Whether it takes permission rules for one run, in `--settings`.
+        pub takes_settings: bool,
+    }
+}
+
+/// An agy that can run jobs.
+pub fn usable(config: &Config) -> Result<Agy> {
+    let agy = inspect(config, locate(config)?)?;
+    if agy.reads_stdin
+        && agy.version.as_deref().and_then(numbers).is_none_or(|version| version[..] >= OLDEST[..])
+    {
+        return Ok(agy);
+    }
+    Err(agy.too_old("to take a prompt on stdin, which needs 1.1.15"))
+}
+
+impl Agy {
+    pub fn too_old(&self, for_what: &str) -> Error {
+        let version = self.version.as_deref().unwrap_or("of unknown version");
+        Reason::AgyTooOld.because(format!(
+            "agy {version} at {} is too old {for_what}. Run `agy update`.",
+            self.path.display()
+        ))
+    }
+}
+
+pub fn locate(config: &Config) -> Result<PathBuf> {
+    if let Some(path) = &config.agy_path {
+        return os::is_program(path).then(|| path.clone()).ok_or_else(|| {
+            Reason::AgyNotFound.because(format!(
+                "{AGY_PATH} is {}, which is not a program. Correct or unset it.",
+                path.display()
+            ))
+        });
+    }
+    // A relative entry would run whatever the project holds under agy's name.
+    let on_path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .filter(|dir| dir.is_absolute())
+        .collect();
+    let installed = os::install_dirs(&config.home, "agy");
+    let names = os::program_names("agy");
+    let mut candidates = names
+        .iter()
+        .flat_map(|name| on_path.iter().chain(&installed).map(move |dir| dir.join(name)));
+    candidates.find(|path| os::is_program(path)).ok_or_else(|| {
+        let list = |dirs: &[PathBuf]| dirs.iter().map(|dir| dir.to_string_lossy()).collect::<Vec<_>>().join(", ");
+        Reason::AgyNotFound.because(format!(
+            "agy was not found in {}, nor on PATH ({}). Install the Antigravity CLI, or set {AGY_PATH} to its path.",
+            list(&installed),
+            text::clip(&list(&on_path), 2000),
+        ))
+    })
+}
+
+/// A cache entry that holds for this file alone: a new binary has a new entry.
+pub(super) fn cached_for(config: &Config, agy: &Path, what: &str) -> Cached {
+    let file = fs::metadata(agy).map(|file| (file.len(), clock::modified(&file))).ok();
+    Cached::new(config, &format!("{what}-{:016x}", hash(format!("{agy:?} {file:?}").as_bytes())))
+}
+
+fn inspect(config: &Config, path: PathBuf) -> Result<Agy> {
+    static PROBING: Mutex<()> = Mutex::new(());
+    let cached = cached_for(config, &path, "features");
+    let _one_probe = lock(&PROBING);
+    if let Some(agy) = cached.get() {
+        return Ok(agy);
+    }
+    let (help, version) = thread::scope(|scope| {
+        let ask = || probe(config, &path, &["--version"], PROBE_LIMIT);
+        let version = thread::Builder::new().name("probe".into()).spawn_scoped(scope, ask);
+        (
+            probe(config, &path, &["--help"], PROBE_LIMIT),
+            version.ok().and_then(|thread| thread.join().ok()?.ok()),
+        )
+    });
+    let help = help?;
+    let flags = help.text();
+    let has = |flag: &str| flags.split_whitespace().any(|word| word == flag);
+    if help.code != Some(0) && !has("--print") {
+        let said =
+            if help.code.is_some() { text::excerpt(&flags, 400) } else { "no answer".into() };
+        return Err(Reason::AgyNotFound.because(format!(
+            "`{} --help` failed ({said}). Check that it is a working agy.",
+            path.display()
+        )));
+    }
+    let version = version.and_then(|output| {
+        output.text().split_whitespace().find(|word| numbers(word).is_some()).map(String::from)
+    });
+    let agy = Agy {
+        reads_stdin: has("--input-format"),
+        takes_settings: has("--settings"),
+        version,
+        path,
+    };
+    cached.set(&agy);
+    Ok(agy)
+}
+
+/// The parts of a version such as `1.5.15` or `3.8`.
+pub(super) fn numbers(version: &str) -> Option<Vec<u64>> {
+    version.split(['-', '+']).next()?.split('.').map(|part| part.parse().ok()).collect()
+}
+
+/// Runs agy for an answer that costs no quota, away from any project and its hooks.
+pub(super) fn probe(
+    config: &Config,
+    agy: &Path,
+    arguments: &[&str],
+    limit: Duration,
+) -> Result<Captured> {
+    let mut command = Command::new(agy);
+    prepare_environment(&mut command, config);
+    command.args(arguments);
+    if os::private_dir().recursive(true).create(config.cache_dir()).is_ok() {
+        command.current_dir(config.cache_dir());
+    }
+    os::capture(&mut command, limit).map_err(|error| cannot_start(agy, &error))
+}
+
+pub fn cannot_start(agy: &Path, error: &std::io::Error) -> Error {
+    Reason::AgyNotFound.because(format!(
+        "{} could not be started: {error}. Check that it is a working agy.",
+        agy.display()
+    ))
+}
+
+/// Whether agy's sandbox can confine commands here.
+pub fn sandbox_works(config: &Config) -> bool {
+    let cached = Cached::new(config, "sandbox");
+    cached.get().unwrap_or_else(|| {
+        let works = os::sandbox_works();
+        cached.set(&works);
+        works
+    })
+}
+
+/// Withholds the calling client's credentials, and the `GIT_*` variables that point at another repository.
+pub fn prepare_environment(command: &mut Command, config: &Config) {
+    let withheld = |name: &OsStr| {
+        let name = name.to_string_lossy().to_uppercase();
+        let listed =
+            ["ANTHROPIC_", "CLAUDE_CODE_", "GIT_"].iter().any(|start| name.starts_with(start))
+                || ["OPENAI_API_KEY", "CODEX_API_KEY"].contains(&&*name);
+        listed && !config.pass_env.iter().any(|passed| passed.eq_ignore_ascii_case(&name))
+    };
+    for (name, _) in env::vars_os().filter(|(name, _)| withheld(name)) {
+        command.env_remove(name);
+    }
+    // agy ignores "1".
+    command.env("AGY_CLI_DISABLE_AUTO_UPDATE", "true");
+}

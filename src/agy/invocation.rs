@@ -1,0 +1,62 @@
+//! agy's command line and its one line of input.
+
+use crate::config::Access;
+use crate::util::text;
+use serde_json::json;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+/// agy silently cuts a message at about 192,000 bytes.
+const MAX_TURN: usize = 180_000;
+
+/// Whatever can be long goes by file, so the command line stays short on every system.
+pub struct Invocation<'a> {
+    pub access: Access,
+    pub workspaces: &'a [PathBuf],
+    pub seconds: u64,
+    pub log_file: &'a Path,
+    pub settings_file: &'a Option<PathBuf>,
+    pub schema_file: &'a Option<PathBuf>,
+    pub model: Option<&'a str>,
+    pub effort: Option<&'a str>,
+    pub conversation: Option<&'a str>,
+}
+
+impl Invocation<'_> {
+    pub fn arguments(&self) -> Vec<OsString> {
+        let stream = [
+            "--input-format",
+            "stream-json",
+            "--output-format",
+            "stream-json",
+            "--disable-slash-commands",
+        ];
+        let level: &[&str] = match self.access {
+            Access::Read => &["--sandbox"],
+            Access::Edit => &["--sandbox", "--mode", "accept-edits"],
+            Access::Full => &["--dangerously-skip-permissions"],
+        };
+        let valued: [(&str, Option<OsString>); 7] = [
+            ("--print-timeout", Some(format!("{}s", self.seconds).into())),
+            ("--log-file", Some(self.log_file.into())),
+            ("--settings", self.settings_file.as_ref().map(Into::into)),
+            ("--json-schema", self.schema_file.as_ref().map(Into::into)),
+            ("--model", self.model.map(Into::into)),
+            ("--effort", self.effort.map(Into::into)),
+            ("--conversation", self.conversation.map(Into::into)),
+        ];
+        let workspaces = self.workspaces.iter().map(|dir| ("--add-dir", Some(dir.into())));
+        let valued = valued
+            .into_iter()
+            .chain(workspaces)
+            .filter_map(|(flag, value)| Some([flag.into(), value?]));
+        stream.iter().chain(level).map(OsString::from).chain(valued.flatten()).collect()
+    }
+}
+
+/// The line that starts a turn. Only `notes`, which are ours, are ever shortened.
+pub fn user_message(prompt: &str, notes: &str) -> String {
+    let notes = text::clip(notes.trim(), MAX_TURN.saturating_sub(prompt.len() + "\n\n".len()));
+    let content = if notes.is_empty() { prompt.into() } else { format!("{prompt}\n\n{notes}") };
+    format!("{}\n", json!({"event": "user", "message": {"content": content}}))
+}

@@ -1,0 +1,18 @@
+//! All that we know of agy: finding it, its flags and permissions, its events, the verdict on a
+//! turn, its models and its history store.
+//!
+//! Invariant: nothing here knows of jobs or MCP, and nothing here writes to agy's own files.
+
+mod cache;
+mod causes;
+pub mod events;
+pub mod extensions;
+pub mod install;
+pub mod invocation;
+pub mod models;
+pub mod permissions;
+pub mod settings;
+pub mod stderr;
+pub mod store;
+pub mod turn;
+pub mod verdict;

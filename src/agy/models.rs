@@ -1,0 +1,137 @@
+//! The models that the account may use, and the quota that it has left.
+
+use super::causes::{self, Cause};
+use super::install::{cached_for, numbers, probe};
+use crate::config::Config;
+use crate::util::error::{Reason, Result};
+use crate::util::json::{Fields, json_struct};
+use crate::util::text;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+const LIMIT: Duration = Duration::from_secs(10);
+const MOST_MODELS: usize = 100;
+
+json_struct! {
+    pub struct Model {
+        pub id: String,
+        pub label: String,
+    }
+}
+
+json_struct! {
+    pub struct Quota {
+        pub group: Option<String>,
+        pub window: Option<String>,
+        pub remaining_fraction: f64,
+        pub reset_time: Option<String>,
+    }
+}
+
+/// Asks agy afresh. It fails at once when signed out, so this is also the sign-in check.
+pub fn list(config: &Config, agy: &Path) -> Result<Vec<Model>> {
+    let deadline = Instant::now() + LIMIT;
+    let mut said = String::new();
+    for arguments in [&["--output-format", "json", "models"][..], &["models"]] {
+        let output =
+            probe(config, agy, arguments, deadline.saturating_duration_since(Instant::now()))?;
+        let models = parse_models(&String::from_utf8_lossy(&output.stdout));
+        if output.code == Some(0) && !models.is_empty() {
+            cached_for(config, agy, "models").set(&models);
+            return Ok(models);
+        }
+        said = output.text();
+        match causes::find(said.lines()) {
+            Some((cause @ (Cause::SignIn | Cause::Unavailable), line)) => {
+                return Err(cause.explain(line));
+            }
+            _ if output.code.is_none() => {
+                return Err(Reason::TimedOut
+                    .because("`agy models` gave no answer. Check that agy can reach the network."));
+            }
+            _ => {}
+        }
+    }
+    Err(Reason::AgyError
+        .because(format!("`agy models` gave no list. It said: {}", text::excerpt(&said, 600))))
+}
+
+/// The newest Gemini Flash at this effort, if the account's list can be read and has one.
+pub fn newest_flash(config: &Config, agy: &Path, effort: &str) -> Option<String> {
+    let models: Vec<Model> =
+        cached_for(config, agy, "models").get().or_else(|| list(config, agy).ok())?;
+    let version = |model: &Model| {
+        // Old lists hold labels alone, as in "Gemini 3.5 Flash (High)".
+        let name = model.id.to_lowercase().replace(['(', ')'], "").replace(' ', "-");
+        numbers(name.strip_prefix("gemini-")?.strip_suffix(&format!("-flash-{effort}"))?)
+    };
+    models
+        .into_iter()
+        .filter_map(|model| Some((version(&model)?, model.id)))
+        .max()
+        .map(|(_, id)| id)
+}
+
+/// For when agy refuses a model that the kept list may still hold.
+pub fn forget(config: &Config, agy: &Path) {
+    cached_for(config, agy, "models").forget();
+}
+
+/// Call it only after `list` succeeded: signed out, this request starts a sign-in.
+pub fn quota(config: &Config, agy: &Path) -> Vec<Quota> {
+    let Ok(output) = probe(config, agy, &["-p", "/usage", "--output-format", "json"], LIMIT) else {
+        return Vec::new();
+    };
+    let output = String::from_utf8_lossy(&output.stdout);
+    let groups = command_data(&output).objects("groups");
+    let buckets = groups
+        .flat_map(|group| group.objects("buckets").map(move |bucket| (group.text("name"), bucket)));
+    let quota = |(group, bucket): (_, Fields)| {
+        let reset_time = bucket.text("reset_time");
+        // Go leaves a zero out.
+        let remaining = bucket.number("remaining_fraction").or(reset_time.as_ref().map(|_| 0.0))?;
+        let remaining_fraction = (remaining * 1000.0_f64).round() / 1000.0;
+        Some(Quota { group, window: bucket.text("window"), remaining_fraction, reset_time })
+    };
+    buckets.filter_map(quota).take(20).collect()
+}
+
+fn command_data(output: &str) -> Fields<'_> {
+    let mut documents = output.lines().chain([output]).filter_map(Fields::parse);
+    documents
+        .find(|document| document.raw("command").is_some())
+        .unwrap_or_default()
+        .object("command")
+        .object("data")
+}
+
+fn parse_models(output: &str) -> Vec<Model> {
+    let output = output.trim_start_matches('\u{feff}');
+    let model = |id: &str, label: &str| Model {
+        id: text::excerpt(id, 100),
+        label: text::excerpt(label, 100),
+    };
+    let from_json = |entry: Fields| {
+        entry.text("id").map(|id| model(&id, &entry.text("label").unwrap_or_else(|| id.clone())))
+    };
+    let from_text = |line: &str| match line.split_once('\t') {
+        Some((id, label)) => Some(model(id, label)),
+        None => is_model_name(line).then(|| model(line, line)),
+    };
+    let listed: Vec<_> =
+        command_data(output).objects("models").filter_map(from_json).take(MOST_MODELS).collect();
+    if listed.is_empty() {
+        output.lines().map(str::trim).filter_map(from_text).take(MOST_MODELS).collect()
+    } else {
+        listed
+    }
+}
+
+/// Every id and label has a version number in it or is hyphenated; banners are sentences.
+fn is_model_name(line: &str) -> bool {
+    let plain = line.chars().all(|c| c.is_ascii_alphanumeric() || " -_.()".contains(c));
+    let id = !line.contains(' ') && line.contains('-');
+    let label = line.contains(|c: char| c.is_ascii_digit())
+        && line.split(' ').all(|word| !word.starts_with(char::is_lowercase));
+    plain && line.starts_with(char::is_alphabetic) && !line.ends_with('.') && (id || label)
+}

@@ -1,0 +1,202 @@
+//! The `--settings` that hold agy to an access level, and what to tell the model about them.
+
+use super::settings::UserSettings;
+use super::store::Store;
+use crate::config::{Access, Config};
+use crate::os;
+use crate::util::error::{Result, invalid};
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+const SECRETS_IN_HOME: &[&str] = &[
+    ".ssh",
+    ".aws",
+    ".gnupg",
+    ".kube",
+    ".docker",
+    ".codex",
+    ".claude",
+    ".claude.json",
+    ".config/gh",
+    ".config/gcloud",
+    ".netrc",
+    ".npmrc",
+    ".git-credentials",
+];
+const SHELL_SYNTAX: &str = ";&|`$()<>";
+
+pub struct Permissions<'a> {
+    pub access: Access,
+    pub project: &'a Path,
+    pub extra_dirs: &'a [PathBuf],
+    pub commands: &'a [String],
+    pub user: &'a UserSettings,
+    pub sandbox: bool,
+}
+
+impl Permissions<'_> {
+    /// Without the sandbox, a command that no rule allows would end the turn.
+    pub fn runs_commands(&self) -> bool {
+        self.access == Access::Full || self.sandbox || !self.command_rules().is_empty()
+    }
+
+    fn command_rules(&self) -> Vec<String> {
+        let asked = self.commands.iter().map(|command| command_rule(command));
+        asked
+            .chain(self.user.allowed_commands.iter().cloned())
+            .filter(|_| self.access == Access::Edit)
+            .collect()
+    }
+
+    fn dirs(&self) -> impl Iterator<Item = &Path> {
+        [self.project].into_iter().chain(self.extra_dirs.iter().map(PathBuf::as_path))
+    }
+
+    pub fn settings(&self, config: &Config) -> Value {
+        if self.access == Access::Full {
+            return json!({"enableTerminalSandbox": false, "useG1Credits": false});
+        }
+        let rule = |action: &str, path: &Path| format!("{action}({})", path.display());
+        let mut allow = self.command_rules();
+        // Each list replaces the user's own, so their deny rules are copied in.
+        let mut deny = self.user.deny.clone();
+        deny.extend(["mcp(*)", "read_url(*)", "execute_url(*)"].map(String::from));
+        if self.access == Access::Read {
+            allow.extend(self.dirs().map(|dir| rule("read_file", dir)));
+            deny.push("write_file(*)".into());
+            deny.extend(self.dirs().map(|dir| rule("write_file", dir)));
+        } else {
+            allow.push("read_file(*)".into());
+            allow.extend(self.dirs().map(|dir| rule("write_file", dir)));
+            deny.extend(self.dirs().map(|dir| rule("write_file", &dir.join(".git"))));
+        }
+        for secret in self.secrets(config) {
+            let granted = self.dirs().any(|dir| os::is_within(&secret, dir));
+            if self.access == Access::Edit || granted {
+                deny.push(rule("read_file", &secret));
+            }
+            if self.access == Access::Edit && granted {
+                deny.push(rule("write_file", &secret));
+            }
+        }
+        if !self.runs_commands() {
+            deny.push("command(*)".into());
+        }
+        json!({
+            // From 1.5.7 the default mode lets a model approve leaving the sandbox.
+            "agentMode": "",
+            "toolPermission": "proceed-in-sandbox",
+            "enableTerminalSandbox": true,
+            "allowNonWorkspaceAccess": false,
+            "useG1Credits": false,
+            "permissions": {"allow": allow, "deny": deny},
+        })
+    }
+
+    fn secrets(&self, config: &Config) -> Vec<PathBuf> {
+        let in_home = SECRETS_IN_HOME.iter().map(|name| config.home.join(name));
+        let listed =
+            in_home.chain(Store::new(&config.home).token_files()).chain([config.jobs_dir.clone()]);
+        let mut existing: Vec<_> = listed
+            .filter(|path| path.exists())
+            .filter_map(|path| os::resolve(&path).ok())
+            .collect();
+        let mut secrets = Vec::new();
+        while let Some(secret) = existing.pop() {
+            if !self.dirs().any(|dir| os::is_within(dir, &secret)) {
+                secrets.push(secret);
+            } else if !self.dirs().any(|dir| dir == secret) {
+                // Deny beats allow, so a project under `~/.codex/worktrees` is spared by denying all around it.
+                existing.extend(
+                    fs::read_dir(&secret).into_iter().flatten().flatten().map(|entry| entry.path()),
+                );
+            }
+        }
+        secrets.retain(|secret| check_dir(secret).is_ok());
+        secrets.sort();
+        secrets
+    }
+
+    /// One refused request ends agy's turn, so the model is told beforehand what not to ask for.
+    pub fn note(&self) -> String {
+        let mut note = Vec::new();
+        match self.access {
+            Access::Read => note.push(
+                "This task is read-only: write no file, and read only inside the project.".into(),
+            ),
+            Access::Edit => note.push("Write only inside the project, and never in .git.".into()),
+            Access::Full => {}
+        }
+        if !self.extra_dirs.is_empty() {
+            note.push(format!(
+                "These folders count as part of the project: {}.",
+                json!(self.extra_dirs)
+            ));
+        }
+        if self.access != Access::Full {
+            let allowed: Vec<_> = self
+                .commands
+                .iter()
+                .chain(&self.user.allowed_commands)
+                .filter(|_| self.access == Access::Edit)
+                .collect();
+            if self.sandbox {
+                note.push("Commands run in a sandbox with no network, where installs and commits fail. Never ask to leave it.".into());
+            }
+            match (self.sandbox, allowed.is_empty()) {
+                (true, true) => {}
+                (true, false) => note
+                    .push(format!("Only these commands may run outside it: {}.", json!(allowed))),
+                (false, true) => {
+                    note.push("You cannot run commands here: use the file tools.".into())
+                }
+                (false, false) => {
+                    note.push(format!("Run no command but these: {}.", json!(allowed)))
+                }
+            }
+            note.push("Nobody can approve a request, and a refused one ends your turn: say what you could not do instead.".into());
+        }
+        note.join(" ")
+    }
+}
+
+/// On Windows a plain rule matches nothing, and a loose pattern would span chained commands.
+fn command_rule(command: &str) -> String {
+    if env::consts::FAMILY != "windows" {
+        return format!("command({command})");
+    }
+    let escape = |c: char| if r"\.+*?[]{}^".contains(c) { format!(r"\{c}") } else { c.into() };
+    format!(
+        r"command(regex:{}(?:[ \t][^{SHELL_SYNTAX}\r\n]*)?)",
+        command.chars().map(escape).collect::<String>()
+    )
+}
+
+/// Refuses a command that would mean more as a rule than it says as text.
+pub fn check_command(command: &str) -> Result<()> {
+    let syntax = |c: char| c.is_control() || c == '*' || SHELL_SYNTAX.contains(c);
+    if command.is_empty()
+        || command.to_lowercase().starts_with("regex:")
+        || command.contains(syntax)
+    {
+        return Err(invalid(format!(
+            "allow_commands takes the plain first words of one command each, such as \"npm install\", with no pattern and none of \
+             {SHELL_SYNTAX}*; {command:?} is not that. To allow everything, use yolo."
+        )));
+    }
+    Ok(())
+}
+
+/// Refuses a directory that a rule would read as a pattern.
+pub fn check_dir(dir: &Path) -> Result<()> {
+    if dir
+        .to_str()
+        .is_none_or(|text| text.contains(|c: char| c.is_control() || c == '*' || c == '?'))
+    {
+        return Err(invalid(format!(
+            "{dir:?} cannot be named in agy's permission rules. Use a path in UTF-8 without *, ? or control characters."
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! What agy says beside its events. Some outcomes show only here.
+
+use super::causes::{self, Cause};
+use crate::util::json::Fields;
+use crate::util::text::{self, Tail};
+
+#[derive(Default)]
+pub struct Stderr {
+    pub tail: Tail,
+    /// The last line that agy itself marked as an error.
+    pub error: Option<String>,
+    pub timed_out: bool,
+    pub auto_denied: bool,
+    pub cut_background_work: bool,
+    pub unknown_conversation: bool,
+    pub awaits_sign_in: bool,
+    pub(super) cause: Option<(Cause, String)>,
+}
+
+impl Stderr {
+    pub fn absorb(&mut self, line: &[u8]) {
+        self.tail.push(line);
+        self.tail.push(b"\n");
+        let line = String::from_utf8_lossy(line);
+        let line = line.trim();
+        self.timed_out |= line.contains("print timeout after");
+        self.auto_denied |= line.contains("auto-denied");
+        self.cut_background_work |= line.contains("background task") && line.contains("on exit");
+        self.unknown_conversation |=
+            line.starts_with("warning: conversation") && line.contains("not found");
+        self.awaits_sign_in |= line.starts_with("Authentication required");
+        let error = match line.split_once(':') {
+            Some(("AGY_ERROR", details)) => {
+                Fields::parse(details).and_then(|details| details.text("short_error"))
+            }
+            Some(("error" | "Error", error)) => Some(error.trim().into()),
+            _ => None,
+        };
+        let said = error.as_deref().unwrap_or(line);
+        if let Some((cause, _)) = causes::find([said])
+            .filter(|(cause, _)| self.cause.as_ref().is_none_or(|(known, _)| cause <= known))
+        {
+            self.cause = Some((cause, text::clip(said, 1500)));
+        }
+        self.error = error.map(|error| text::clip(&error, 1500)).or(self.error.take());
+    }
+}

@@ -1,0 +1,263 @@
+//! How a turn ended. agy's exit code and `status` both mislead, so this weighs all the evidence,
+//! and never the answer's own text.
+
+use super::causes::{self, Cause};
+use super::events::{Ending, Tool};
+use super::stderr::Stderr;
+use super::turn::Turn;
+use crate::config::Access;
+use crate::util::error::{Error, Reason};
+use crate::util::text;
+use serde_json::json;
+use std::time::Duration;
+
+/// Why we stopped agy, or could not see it to its end.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stop {
+    Cancelled,
+    OtherConversation,
+    SignIn,
+    TimeLimit,
+    WroteWhileReading(String),
+    /// It gave its result and then did not exit, so its exit status says nothing.
+    Lingered,
+    RunnerDied,
+}
+
+pub struct Evidence<'a> {
+    pub turn: &'a Turn,
+    pub stderr: &'a Stderr,
+    pub stop: Option<&'a Stop>,
+    /// None if a signal ended it.
+    pub exit_code: Option<i32>,
+    pub access: Access,
+    pub requested_conversation: Option<&'a str>,
+    pub wants_structured_output: bool,
+    /// The end of agy's log. It is asked for only when nothing else explains a failure.
+    pub log: &'a dyn Fn() -> String,
+}
+
+#[derive(Default)]
+pub struct Verdict {
+    pub failure: Option<Error>,
+    pub warning: Option<String>,
+    /// Whether the turn was cut short.
+    pub partial: bool,
+    pub retry_in: Option<Duration>,
+    /// The request that ended the turn.
+    pub denied: Option<String>,
+}
+
+pub fn judge(evidence: &Evidence) -> Verdict {
+    let no_ending = Ending::default();
+    let case = Case { evidence, ending: evidence.turn.ending.as_ref().unwrap_or(&no_ending) };
+    let mut verdict = Verdict::default();
+    if case.error_is_forgiven() {
+        let error = text::clip(case.error().unwrap_or("no details"), 400);
+        verdict.warning =
+            Some(format!("agy reported an error, but the turn delivered its answer: {error}"));
+    }
+    verdict.failure = case.failure(&mut verdict);
+    let cut_short =
+        verdict.failure.as_ref().is_some_and(|failure| failure.reason != Reason::Incomplete);
+    verdict.partial = cut_short || evidence.stderr.cut_background_work;
+    verdict
+}
+
+struct Case<'a> {
+    evidence: &'a Evidence<'a>,
+    ending: &'a Ending,
+}
+
+impl Case<'_> {
+    fn failure(&self, verdict: &mut Verdict) -> Option<Error> {
+        if let Some(failure) = self.wrong_conversation() {
+            return Some(failure);
+        }
+        if let Some(Stop::WroteWhileReading(path)) = self.evidence.stop {
+            return Some(Reason::AgyError.because(format!(
+                "agy wrote {} in a read-only job although its rules forbid that, so it was stopped. Check that file, and run `agy update`.",
+                text::clip(path, 1000)
+            )));
+        }
+        let plain = self.plain_failure(verdict)?;
+        let Some((cause, said)) = self.cause(plain.reason) else { return Some(plain) };
+        verdict.retry_in =
+            causes::resets_in(&said).filter(|_| matches!(cause, Cause::Quota | Cause::Exhausted));
+        Some(cause.explain(&said))
+    }
+
+    /// The failure that the shape of the turn shows, before anything that agy said is read.
+    fn plain_failure(&self, verdict: &mut Verdict) -> Option<Error> {
+        let Evidence { turn, stderr, stop, exit_code, .. } = *self.evidence;
+        if stop == Some(&Stop::SignIn) {
+            return Some(Cause::SignIn.explain(""));
+        }
+        if self.timed_out() {
+            return Some(Reason::TimedOut.because(
+                "The job's time limit expired before agy finished. Call antigravity_continue to go on, with a larger print_timeout_seconds.",
+            ));
+        }
+        if !self.ending.denied_actions.is_empty()
+            || stderr.auto_denied
+            || (turn.unapproved.is_some() && !self.delivered())
+        {
+            let refused = turn.unapproved.as_ref().or(turn.last_tool.as_ref());
+            verdict.denied =
+                refused.map(Tool::describe).or_else(|| self.ending.denied_actions.first().cloned());
+            return Some(self.denial(refused));
+        }
+        if self.interrupted() {
+            let what = if stop == Some(&Stop::RunnerDied) {
+                "The process that ran this job died"
+            } else {
+                "agy was stopped from outside"
+            };
+            return Some(Reason::Interrupted.because(format!(
+                "{what} before the job finished. Call antigravity_continue to go on."
+            )));
+        }
+        let bad_exit = exit_code.filter(|&code| code != 0 && stop.is_none());
+        let said_nothing = turn.ending.is_none() && turn.recent.is_empty() && !turn.garbled;
+        let has_answer = self.delivered()
+            || self.ending.response.as_ref().is_some_and(|text| !text.trim().is_empty());
+        let valid = self.ending.status == "SUCCESS"
+            || said_nothing
+            || (self.ending.status == "CANCELED" && !has_answer);
+        if !self.error_is_forgiven() && (self.error().is_some() || bad_exit.is_some() || !valid) {
+            return Some(self.unexplained(bad_exit));
+        }
+        if !has_answer {
+            return Some(Reason::NoOutput.because("agy ended without an answer. Check what it changed, then try again or call antigravity_continue."));
+        }
+        if stderr.cut_background_work {
+            return Some(Reason::Incomplete.because(
+                "agy ended background tasks that were still running. Call antigravity_continue and ask it to finish them in the foreground.",
+            ));
+        }
+        (self.evidence.wants_structured_output && self.ending.structured_output.is_none()).then(|| {
+            Reason::Incomplete.because("agy gave no value for json_schema. Call antigravity_continue with the schema and ask for it.")
+        })
+    }
+
+    /// The named cause that outranks a plain failure, and the words that name it.
+    fn cause(&self, plain: Reason) -> Option<(Cause, String)> {
+        let weakest = match plain {
+            Reason::TimedOut | Reason::PermissionDenied => Cause::Quota,
+            Reason::Interrupted | Reason::AgyError | Reason::NoOutput => Cause::Exhausted,
+            _ => return None,
+        };
+        if self.error_is_forgiven() {
+            return None;
+        }
+        let owned = |(cause, said): (Cause, &str)| (cause, said.to_owned());
+        let stderr = self.evidence.stderr.cause.as_ref().map(|(_, said)| said.as_str());
+        let stated =
+            causes::find(stderr.into_iter().chain(self.ending.error.as_deref())).map(owned);
+        let logged = || {
+            if matches!(plain, Reason::PermissionDenied | Reason::Interrupted) {
+                return None;
+            }
+            // Information lines may quote the prompt, and start-up logs sign-in trouble that it then overcomes.
+            let log = (self.evidence.log)();
+            let started = self.evidence.turn.conversation.is_some();
+            let lines =
+                log.lines().filter(|line| !line.starts_with('I') || line.contains("(code "));
+            causes::find(lines.filter(|&line| {
+                !started || causes::find([line]).is_some_and(|(cause, _)| cause >= Cause::Quota)
+            }))
+            .map(owned)
+        };
+        let outranks = |(cause, _): &(Cause, String)| *cause <= weakest;
+        stated.filter(outranks).or_else(|| logged().filter(outranks))
+    }
+
+    fn wrong_conversation(&self) -> Option<Error> {
+        let requested = self.evidence.requested_conversation?;
+        let named = self
+            .evidence
+            .turn
+            .conversation
+            .as_deref()
+            .filter(|named| !named.eq_ignore_ascii_case(requested));
+        (named.is_some() || self.evidence.stderr.unknown_conversation).then(|| {
+            Reason::ResumeFailed.because(format!(
+                "agy did not resume conversation {requested} but began {}, so it was stopped. agy may have removed the old one; \
+                 start again with run_antigravity and give the context in the prompt.",
+                named.unwrap_or("a new one")
+            ))
+        })
+    }
+
+    fn error(&self) -> Option<&str> {
+        self.ending.error.as_deref().or(self.evidence.stderr.error.as_deref())
+    }
+
+    fn delivered(&self) -> bool {
+        self.evidence.turn.ending.is_some()
+            && (self.ending.structured_output.is_some() || self.evidence.turn.answered)
+    }
+
+    /// agy repeats errors that it recovered from, and those of earlier turns.
+    fn error_is_forgiven(&self) -> bool {
+        let errs = self.ending.status == "ERROR"
+            || (self.ending.status == "SUCCESS" && self.error().is_some());
+        errs && self.delivered() && !self.timed_out() && !self.interrupted()
+    }
+
+    fn timed_out(&self) -> bool {
+        let stated = self.ending.error.as_ref().is_some_and(|error| {
+            error.contains("timeout waiting for response") || error.contains("print timeout")
+        });
+        self.evidence.stop == Some(&Stop::TimeLimit)
+            || self.evidence.stderr.timed_out
+            || self.ending.finished_reason == "print_timeout"
+            || stated
+    }
+
+    fn interrupted(&self) -> bool {
+        let Evidence { stop, exit_code, .. } = *self.evidence;
+        let stated = self.ending.status == "INTERRUPTED"
+            || self.ending.finished_reason == "interrupted"
+            || self.ending.error.as_deref() == Some("interrupted");
+        stated || stop == Some(&Stop::RunnerDied) || (stop.is_none() && exit_code.is_none())
+    }
+
+    fn denial(&self, refused: Option<&Tool>) -> Error {
+        let target = text::clip(refused.map_or("", |tool| &tool.target), 600);
+        let (what, mut option) = match refused {
+            Some(tool) if tool.is_command() => {
+                (format!("the command `{target}`"), format!("allow_commands: {}", json!([target])))
+            }
+            Some(tool) if std::path::Path::new(&target).is_absolute() => {
+                (format!("`{}`", tool.describe()), "its folder in add_dirs".into())
+            }
+            Some(tool) => (format!("`{}`", tool.describe()), "yolo: true".into()),
+            None => ("a request".into(), "allow_commands, add_dirs or yolo: true".into()),
+        };
+        if self.evidence.access == Access::Read
+            && refused.is_some_and(|tool| tool.is_command() || tool.writes())
+        {
+            option = format!("read_only: false and {option}");
+        }
+        Reason::PermissionDenied
+            .because(format!("agy was refused {what}, which ended its turn.\nTo allow it, call antigravity_continue with {option}."))
+    }
+
+    fn unexplained(&self, bad_exit: Option<i32>) -> Error {
+        let what = match (self.ending.error.as_deref(), bad_exit) {
+            (Some(error), _) => format!("agy failed: {}", text::clip(error, 800)),
+            (None, Some(code)) => format!("agy exited with code {code}."),
+            (None, None) if self.evidence.turn.ending.is_none() => {
+                "agy ended without a valid result.".into()
+            }
+            (None, None) => format!("agy ended with status {}.", self.ending.status),
+        };
+        let stderr = self.evidence.stderr.tail.last(1000);
+        Reason::AgyError.because(if stderr.is_empty() {
+            what
+        } else {
+            format!("{what}\nThe end of its stderr:\n{stderr}")
+        })
+    }
+}

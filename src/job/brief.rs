@@ -1,0 +1,20 @@
+//! The words that we add to the user's prompt.
+
+const WORKING_RULES: &str = "\
+Carry out the task below under these rules.
+- Work only inside the project, unless the task allows more. Leave unrelated files and the user's existing changes as they are.
+- Look at the repository first. Make the change; do not merely describe it. Run the relevant build, checks and tests, and say which passed.
+- Do not commit, push or rewrite history. Leave production systems alone.
+- Where the task splits safely, use subagents in parallel. Give parallel writers separate directories and isolated workspaces.
+- Keep these serial: API contracts, database migrations, root dependency files, lock files and the final integration test.
+
+Task:
+";
+
+pub fn task(prompt: &str, execute: bool) -> String {
+    format!("{}{prompt}", if execute { WORKING_RULES } else { "" })
+}
+
+pub fn file_list(names: &str) -> String {
+    format!("\nThe project's files:\n{names}")
+}

@@ -1,0 +1,39 @@
+//! What a runner notes while it works, for those who look on and for whoever finds it dead.
+
+use super::Job;
+use crate::agy::events::Usage;
+use crate::os;
+use crate::util::json::{Json, json_struct};
+use serde_json::{Map, Value};
+use std::fs;
+use std::io::{self, Write};
+
+json_struct! {
+    /// Each line of the file sets some of these fields, and the last line to set one wins.
+    #[derive(Default)]
+    pub struct Journal {
+        /// For people who want to find the process. We never signal it.
+        pub runner: Option<u64>,
+        pub waiting_for: Option<String>,
+        pub started_millis: Option<u64>,
+        pub conversation: Option<String>,
+        /// Where the current turn starts in the output file.
+        pub turn_start: Option<u64>,
+        pub earlier_usage: Option<Usage>,
+        pub warnings: Option<Vec<String>>,
+    }
+}
+
+impl Job {
+    pub(super) fn note(&self, news: Journal) -> io::Result<()> {
+        os::append(&self.file("journal"))?.write_all(news.to_line().as_bytes())
+    }
+
+    pub fn journal(&self) -> Journal {
+        let bytes = fs::read(self.file("journal")).unwrap_or_default();
+        let lines = bytes
+            .split(|&byte| byte == b'\n')
+            .filter_map(|line| serde_json::from_slice::<Map<_, _>>(line).ok());
+        Journal::from_json(&Value::Object(lines.flatten().collect())).unwrap_or_default()
+    }
+}

@@ -1,0 +1,34 @@
+//! Jobs: their records, the queue, the runner that owns each one, and following one from outside.
+//!
+//! Invariant: a job's folder is the only truth about it. A runner holds the job's lock from before
+//! the job is visible until its result is written, so a free lock without a result means it died.
+//!
+//! ```text
+//! queued ──▶ running ──▶ succeeded | failed | cancelled
+//!    └─────────────────────────────▶ failed | cancelled
+//! ```
+
+mod brief;
+mod cleanup;
+pub mod conversations;
+mod draft;
+pub mod follow;
+mod id;
+mod journal;
+pub mod launch;
+pub mod outcome;
+pub mod policy;
+mod queue;
+mod record;
+mod recorder;
+mod recovery;
+pub mod runner;
+pub mod spec;
+mod store;
+mod supervisor;
+mod ticket;
+mod turn;
+mod work;
+
+pub use id::JobId;
+pub use store::{Job, State};

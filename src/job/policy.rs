@@ -1,0 +1,99 @@
+//! What a job must pass before each turn. Access is refused here, and never widened.
+
+use super::spec::Spec;
+use crate::agy::extensions::Extensions;
+use crate::agy::permissions::{check_command, check_dir};
+use crate::agy::settings::UserSettings;
+use crate::config::{ALLOWED_DIRS, Access, Config, MAX_ACCESS};
+use crate::os;
+use crate::util::error::{Reason, Result, invalid};
+use std::path::{Path, PathBuf};
+
+/// Whether a resolved directory lies where the settings confine jobs.
+pub fn allows(config: &Config, dir: &Path) -> bool {
+    let holds =
+        |allowed: &PathBuf| os::resolve(allowed).is_ok_and(|allowed| os::is_within(dir, &allowed));
+    config.allowed_dirs.as_ref().is_none_or(|allowed| allowed.iter().any(holds))
+}
+
+pub fn check_access(config: &Config, needed: Access, what: &str) -> Result<()> {
+    if needed <= config.max_access {
+        return Ok(());
+    }
+    let (needed, most) = (needed.word(), config.max_access.word());
+    let instead = if config.max_access == Access::Read {
+        "Only calls with read_only: true can run."
+    } else {
+        "Call again without it."
+    };
+    Err(Reason::NotAllowed.because(format!(
+        "{what} needs the access level {needed}, but {MAX_ACCESS} is {most}. {instead}"
+    )))
+}
+
+/// The checks whose answer does not change while a job waits.
+pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
+    if config.inside_job {
+        return Err(Reason::NotAllowed.because("This server runs inside an agy job, and a job may not start jobs. Do the work yourself."));
+    }
+    check_access(
+        config,
+        spec.access,
+        if spec.access == Access::Full { "yolo" } else { "A job that writes" },
+    )?;
+    if !spec.allow_commands.is_empty() {
+        check_access(config, Access::Full, "allow_commands")?;
+    }
+    spec.allow_commands.iter().try_for_each(|command| check_command(command))?;
+    for dir in [&spec.cwd].into_iter().chain(&spec.add_dirs) {
+        check_dir(dir)?;
+        if !allows(config, dir) {
+            return Err(Reason::NotAllowed.because(format!(
+                "{} is outside {ALLOWED_DIRS}. Use a directory beneath those.",
+                dir.display()
+            )));
+        }
+    }
+    match spec.access {
+        Access::Read if !spec.agy.takes_settings => {
+            Err(spec.agy.too_old("to enforce read_only, which needs its --settings"))
+        }
+        Access::Edit if !spec.agy.takes_settings && !spec.allow_commands.is_empty() => {
+            Err(spec.agy.too_old("for allow_commands, which needs its --settings"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// What agy is about to be given, as it is on disk now.
+pub(super) struct Clearance {
+    pub user: UserSettings,
+    /// The directories for `--add-dir`, the job's own first.
+    pub workspaces: Vec<PathBuf>,
+    pub extensions: Extensions,
+}
+
+/// `dir` is where the turn will run. Trust is judged by the project that it stands for.
+pub(super) fn clear_turn(config: &Config, spec: &Spec, dir: &Path) -> Result<Clearance> {
+    if os::resolve(dir).ok().as_deref() != Some(dir) {
+        return Err(invalid(format!(
+            "{} was moved or removed after the job was accepted.",
+            dir.display()
+        )));
+    }
+    let user = if spec.access == Access::Full {
+        UserSettings::default()
+    } else {
+        UserSettings::read(&config.home)?
+    };
+    // Further directories are granted by rule where agy takes rules: `--add-dir` would load their hooks.
+    let added = spec.add_dirs.iter().filter(|_| !spec.agy.takes_settings);
+    let workspaces: Vec<_> = [dir.to_owned()].into_iter().chain(added.clone().cloned()).collect();
+    let extensions = Extensions::find(&workspaces);
+    if spec.access != Access::Full {
+        for (workspace, project) in workspaces.iter().zip([&spec.cwd].into_iter().chain(added)) {
+            extensions.check_trust(workspace, project, &user)?;
+        }
+    }
+    Ok(Clearance { user, workspaces, extensions })
+}

@@ -1,0 +1,210 @@
+//! The queue that all servers share: one ticket file for each unfinished job, under one short lock.
+
+use super::journal::Journal;
+use super::spec::Spec;
+use super::ticket::{self, Ticket, Wait};
+use super::{Job, JobId, conversations, recovery};
+use crate::os;
+use crate::util::error::{At, if_present};
+use crate::util::json::Json;
+use crate::util::{clock, hash};
+use std::fs::{self, File};
+use std::io::{self, Write};
+
+const MAX_UNFINISHED: usize = 256;
+
+struct Queue {
+    tickets: Vec<Ticket>,
+    _lock: File,
+}
+
+pub enum Admission {
+    Admitted(Standing),
+    /// An identical call that is still unfinished.
+    Duplicate(Job),
+    /// This many jobs are unfinished, and no more may be.
+    Full(usize),
+}
+
+pub enum Standing {
+    Running,
+    Queued { ahead: usize },
+}
+
+impl Queue {
+    fn open(job: &Job) -> io::Result<Queue> {
+        let dir = ticket::dir(&job.config);
+        let _lock = os::lock(&dir.join("lock"))?;
+        let read = |entry: fs::DirEntry| {
+            JobId::parse(entry.file_name().to_str()?)?;
+            // A ticket is updated by appending, so a write that fails leaves the one before.
+            let mut ticket = fs::read(entry.path())
+                .ok()?
+                .rsplit(|&byte| byte == b'\n')
+                .find_map(Ticket::from_slice)?;
+            if ticket.conversation.is_none() && ticket.opener != ticket.job {
+                ticket.conversation = job.sibling(ticket.opener).conversation();
+            }
+            Some(ticket)
+        };
+        let mut tickets: Vec<_> = fs::read_dir(&dir).at(&dir)?.flatten().filter_map(read).collect();
+        tickets.sort_by_key(|ticket| ticket.place);
+        Ok(Queue { tickets, _lock })
+    }
+
+    /// The queue once the dead jobs among those that `matter` are recovered and gone.
+    fn open_settled(job: &Job, matter: impl Fn(&[Ticket]) -> Vec<JobId>) -> io::Result<Queue> {
+        loop {
+            let queue = Queue::open(job)?;
+            let dead: Vec<_> = matter(&queue.tickets)
+                .into_iter()
+                .map(|id| job.sibling(id))
+                .filter(|other| !other.is_live())
+                .collect();
+            if dead.is_empty() {
+                return Ok(queue);
+            }
+            drop(queue);
+            for other in dead {
+                // One that cannot be recorded now is recovered at a later look; it must not block the rest.
+                let _ = recovery::recover(&other);
+                give_up_claims(&other)?;
+            }
+            wake_next(job);
+        }
+    }
+
+    fn own(&mut self, job: &Job) -> io::Result<&mut Ticket> {
+        let lost = || {
+            io::Error::other(format!(
+                "{} was removed while the job ran",
+                ticket::path(job).display()
+            ))
+        };
+        self.tickets.iter_mut().find(|ticket| ticket.job == job.id).ok_or_else(lost)
+    }
+
+    /// Starts the job if nothing is in its way, and notes where it stands.
+    fn try_start(&mut self, job: &Job) -> io::Result<Standing> {
+        let found =
+            ticket::plan(&self.tickets).enumerate().find(|(_, (ticket, _))| ticket.job == job.id);
+        if let Some((ahead, (_, Some(wait)))) = found {
+            let waiting_for = Some(wait.describe());
+            if job.journal().waiting_for != waiting_for {
+                job.note(Journal { waiting_for, ..Journal::default() })?;
+            }
+            return Ok(Standing::Queued { ahead });
+        }
+        let ticket = self.own(job)?;
+        ticket.running = true;
+        save(job, ticket)?;
+        job.note(Journal { started_millis: Some(clock::now_millis()), ..Journal::default() })?;
+        Ok(Standing::Running)
+    }
+}
+
+fn save(job: &Job, ticket: &Ticket) -> io::Result<()> {
+    let path = ticket::path(job);
+    os::append(&path)?.write_all(ticket.to_line().as_bytes()).at(&path)
+}
+
+/// The jobs whose death would change where `own` stands.
+fn in_the_way(tickets: &[Ticket], own: JobId) -> Vec<JobId> {
+    match ticket::plan(tickets).find(|(ticket, _)| ticket.job == own).and_then(|(_, wait)| wait) {
+        Some(Wait::Conversation(other) | Wait::Directory(other)) => vec![other],
+        Some(Wait::Slot(_)) => {
+            tickets.iter().map(|ticket| ticket.job).filter(|&other| other != own).collect()
+        }
+        None => Vec::new(),
+    }
+}
+
+/// Enters a job, and calls `publish` to make it visible, unless it is a duplicate or the queue is full.
+pub fn admit(
+    job: &Job,
+    spec: &Spec,
+    prompt: &str,
+    publish: impl FnOnce() -> io::Result<()>,
+) -> io::Result<Admission> {
+    let call = spec.without_conversation();
+    let dirs = spec.written_dirs();
+    let mut ticket = Ticket {
+        job: job.id,
+        place: 0,
+        running: false,
+        slots: job.config.max_jobs,
+        call: dirs.contains(&spec.cwd).then(|| hash((call.to_line() + prompt).as_bytes())),
+        dirs,
+        conversation: spec.conversation.clone().or_else(|| job.sibling(spec.after?).conversation()),
+        opener: spec.after.unwrap_or(job.id),
+    };
+    let mut queue = Queue::open_settled(job, |tickets| {
+        let crowded = tickets.len() >= MAX_UNFINISHED.min(ticket.slots as usize);
+        let near = |other: &&Ticket| {
+            crowded || other.shares_dir(&ticket) || other.shares_conversation(&ticket)
+        };
+        tickets.iter().filter(near).map(|other| other.job).collect()
+    })?;
+    let alike = |other: &&Ticket| {
+        ticket.call.is_some()
+            && other.call == ticket.call
+            && (!spec.is_follow_up() || other.shares_conversation(&ticket))
+    };
+    let same = |other: &Job| {
+        other
+            .spec_and_prompt(u64::MAX)
+            .is_ok_and(|(spec, text)| spec.without_conversation() == call && text == prompt)
+    };
+    let mut twins = queue.tickets.iter().filter(alike).map(|other| job.sibling(other.job));
+    if let Some(twin) = twins.find(|other| same(other) && !other.is_cancelled()) {
+        return Ok(Admission::Duplicate(twin));
+    }
+    if queue.tickets.len() >= MAX_UNFINISHED {
+        return Ok(Admission::Full(MAX_UNFINISHED));
+    }
+    ticket.place = queue.tickets.last().map_or(0, |last| last.place.saturating_add(1));
+    save(job, &ticket)?;
+    if let Some(conversation) = &spec.conversation {
+        join(job, conversation)?;
+    }
+    queue.tickets.push(ticket);
+    let standing = queue.try_start(job)?;
+    publish()?;
+    Ok(Admission::Admitted(standing))
+}
+
+/// Another try for a job that is queued.
+pub fn retry(job: &Job) -> io::Result<Standing> {
+    Queue::open_settled(job, |tickets| in_the_way(tickets, job.id))?.try_start(job)
+}
+
+/// Claims a conversation that has just got its id, and only then lets the id be seen.
+pub fn claim_conversation(job: &Job, conversation: &str) -> io::Result<()> {
+    let mut queue = Queue::open(job)?;
+    let ticket = queue.own(job)?;
+    ticket.conversation = Some(conversation.into());
+    save(job, ticket)?;
+    join(job, conversation)
+}
+
+fn join(job: &Job, conversation: &str) -> io::Result<()> {
+    conversations::add(job, conversation)?;
+    job.note(Journal { conversation: Some(conversation.into()), ..Journal::default() })
+}
+
+pub fn give_up_claims(job: &Job) -> io::Result<()> {
+    let path = ticket::path(job);
+    if_present(fs::remove_file(&path)).at(&path).map(drop)
+}
+
+/// Wakes the jobs that can start, and the first that cannot: it now keeps the closest watch.
+pub fn wake_next(job: &Job) {
+    let Ok(queue) = Queue::open(job) else { return };
+    let mut waiting = 0;
+    for (ticket, wait) in ticket::plan(&queue.tickets) {
+        waiting += usize::from(wait.is_some());
+        if wait.is_none() || waiting == 1 {
+            os::ring(&job.sibling(ticket.job).file("bell"));
+        }
+    }
+}

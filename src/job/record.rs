@@ -1,0 +1,43 @@
+//! The stored form of a job and of its result: one line of JSON, then a body that can be long.
+
+use crate::util::error::{Error, Reason, Result};
+use crate::util::json::Json;
+use serde_json::Value;
+use std::io::{self, BufRead, Read, Write};
+
+const FORMAT: u64 = 1;
+const MAX_HEADER: u64 = 32 << 20;
+
+pub fn write_header(out: &mut dyn Write, header: &impl Json) -> io::Result<()> {
+    let mut header = header.to_json();
+    header["format"] = FORMAT.into();
+    out.write_all(format!("{header}\n").as_bytes())
+}
+
+/// The header and its length in bytes. `what` names the record in an error.
+pub fn read_header<T: Json>(
+    source: &mut impl BufRead,
+    what: &dyn std::fmt::Display,
+) -> Result<(T, u64)> {
+    let mut line = Vec::new();
+    source.take(MAX_HEADER).read_until(b'\n', &mut line).map_err(|error| damaged(what, &error))?;
+    let header: Value = serde_json::from_slice(&line).map_err(|error| damaged(what, &error))?;
+    if let Some(format) = header["format"].as_u64().filter(|&format| format != FORMAT) {
+        return Err(Reason::NotAllowed.because(format!(
+            "{what} has format {format}, which this version of agy-mcp-server does not know. Restart the client, so that it uses the newest."
+        )));
+    }
+    Ok((
+        T::from_json(&header).ok_or_else(|| damaged(what, &"a field is missing"))?,
+        line.len() as u64,
+    ))
+}
+
+pub fn damaged(what: &dyn std::fmt::Display, problem: &dyn std::fmt::Display) -> Error {
+    Reason::Interrupted.because(format!("{what} is damaged and cannot be read: {problem}."))
+}
+
+/// Whether a record is broken, rather than out of reach or written by a later version.
+pub fn is_damage(error: &Error) -> bool {
+    error.reason == Reason::Interrupted
+}

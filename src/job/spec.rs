@@ -1,0 +1,53 @@
+//! What a job is asked to do. Every way of running a task builds one of these.
+
+use super::JobId;
+use crate::agy::install::Agy;
+use crate::config::Access;
+use crate::util::json::json_struct;
+use std::path::PathBuf;
+
+json_struct! {
+    /// The prompt is not in here but in the record's body.
+    pub struct Spec {
+        pub agy: Agy,
+        pub sandbox: bool,
+        pub cwd: PathBuf,
+        pub add_dirs: Vec<PathBuf>,
+        pub access: Access,
+        pub allow_commands: Vec<String>,
+        pub model: Option<String>,
+        pub effort: Option<String>,
+        /// As JSON text.
+        pub json_schema: Option<String>,
+        pub limit_seconds: u64,
+        pub conversation: Option<String>,
+        /// The job that begins the conversation, when that had no id yet.
+        pub after: Option<JobId>,
+        /// An implementation task, run under the working rules.
+        pub execute: bool,
+        /// Progress names phases rather than steps.
+        pub phases_only: bool,
+        pub warnings: Vec<String>,
+    }
+}
+
+impl Spec {
+    pub fn is_follow_up(&self) -> bool {
+        self.conversation.is_some() || self.after.is_some()
+    }
+
+    /// The user's directories that the job may write to.
+    pub fn written_dirs(&self) -> Vec<PathBuf> {
+        [&self.cwd]
+            .into_iter()
+            .chain(&self.add_dirs)
+            .filter(|_| self.access != Access::Read)
+            .cloned()
+            .collect()
+    }
+
+    /// The same request, whichever way its conversation was named.
+    pub fn without_conversation(&self) -> Spec {
+        Spec { conversation: self.is_follow_up().then(String::new), after: None, ..self.clone() }
+    }
+}

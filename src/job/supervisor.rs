@@ -1,0 +1,147 @@
+//! Watching one of a job's processes: the time limit, cancellation, and the end of its whole tree.
+
+use super::Job;
+use crate::agy::install::prepare_environment;
+use crate::agy::verdict::Stop;
+use crate::config::JOB_MARKER;
+use crate::os::{self, Tree};
+use crate::util::lock;
+use std::io;
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+const TICK: Duration = Duration::from_secs(1);
+const GRACE: Duration = Duration::from_secs(2);
+/// How long agy may stay after its result, and the shorter grace that follows.
+const LINGER: Duration = Duration::from_millis(1250);
+/// The sweep closes every pipe, unless a process that we may not kill holds one.
+const DRAIN: Duration = Duration::from_secs(2);
+
+pub enum Signal {
+    Bell,
+    Exited,
+    GaveResult,
+    MustStop(Stop),
+    /// One of its output streams has been read to the end.
+    Drained,
+}
+
+pub struct Supervisor {
+    job: Job,
+    signals: Receiver<Signal>,
+    sender: Arc<Mutex<Sender<Signal>>>,
+    deadline: Option<Instant>,
+}
+
+pub struct Exit {
+    pub code: Option<i32>,
+    pub stop: Option<Stop>,
+}
+
+impl Supervisor {
+    pub fn new(job: &Job) -> Supervisor {
+        let (sender, signals) = mpsc::channel();
+        let sender = Arc::new(Mutex::new(sender));
+        let current = Arc::clone(&sender);
+        // Where the file system has no bell, the tick finds the same news a little later.
+        let _ = os::listen(&job.file("bell"), move || _ = lock(&current).send(Signal::Bell));
+        Supervisor { job: job.clone(), signals, sender, deadline: None }
+    }
+
+    /// Sleeps until the bell rings, at most this long.
+    pub fn doze(&self, longest: Duration) {
+        let _ = self.signals.recv_timeout(longest);
+    }
+
+    pub fn start_clock(&mut self, limit: Duration) {
+        self.deadline = Instant::now().checked_add(limit);
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline
+            .map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// Why the job must go no further, if it must not.
+    pub fn must_stop(&self) -> Option<Stop> {
+        if self.job.is_cancelled() {
+            Some(Stop::Cancelled)
+        } else {
+            self.time_left().is_zero().then_some(Stop::TimeLimit)
+        }
+    }
+
+    /// Starts a process of the job. Signals about earlier ones can no longer arrive.
+    pub fn spawn(&mut self, command: &mut Command) -> io::Result<(Tree, Sender<Signal>)> {
+        let (sender, signals) = mpsc::channel();
+        (*lock(&self.sender), self.signals) = (sender.clone(), signals);
+        prepare_environment(command, &self.job.config);
+        let tree = Tree::spawn_marked(
+            command.env(JOB_MARKER, self.job.id.to_string()),
+            &self.job.marker(),
+        )?;
+        let exit = sender.clone();
+        tree.on_exit(move || _ = exit.send(Signal::Exited))?;
+        Ok((tree, sender))
+    }
+
+    /// Returns once the tree is gone and its `streams` are read. It waits for the process, never
+    /// for the end of its output, which a grandchild may hold open.
+    pub fn watch(&self, mut tree: Tree, streams: usize) -> io::Result<Exit> {
+        let mut seen = Seen { streams, exited: false, result_at: None, stop: None };
+        while !seen.exited && seen.stop.is_none() {
+            let left =
+                seen.result_at.map_or(self.time_left(), |at| LINGER.saturating_sub(at.elapsed()));
+            if self.job.is_cancelled() {
+                seen.stop = Some(Stop::Cancelled);
+            } else if let Ok(signal) = self.signals.recv_timeout(left.min(TICK)) {
+                seen.add(signal);
+            } else if left.is_zero() {
+                seen.stop =
+                    Some(if seen.result_at.is_some() { Stop::Lingered } else { Stop::TimeLimit });
+            } else {
+                tree.tend();
+            }
+        }
+        if !seen.exited && tree.ask_to_stop() {
+            let grace = if seen.stop == Some(Stop::Lingered) { LINGER } else { GRACE };
+            self.until(&mut seen, grace, |seen| seen.exited);
+        }
+        let status = tree.end()?;
+        self.until(&mut seen, DRAIN, |seen| seen.streams == 0);
+        Ok(Exit {
+            code: status.code().filter(|_| seen.stop != Some(Stop::Lingered)),
+            stop: seen.stop,
+        })
+    }
+
+    fn until(&self, seen: &mut Seen, longest: Duration, done: impl Fn(&Seen) -> bool) {
+        let start = Instant::now();
+        while !done(seen)
+            && let Ok(signal) = self.signals.recv_timeout(longest.saturating_sub(start.elapsed()))
+        {
+            seen.add(signal);
+        }
+    }
+}
+
+struct Seen {
+    streams: usize,
+    exited: bool,
+    result_at: Option<Instant>,
+    stop: Option<Stop>,
+}
+
+impl Seen {
+    fn add(&mut self, signal: Signal) {
+        match signal {
+            Signal::Bell => {}
+            Signal::Exited => self.exited = true,
+            Signal::GaveResult => self.result_at = Some(Instant::now()),
+            Signal::MustStop(stop) => _ = self.stop.get_or_insert(stop),
+            Signal::Drained => self.streams = self.streams.saturating_sub(1),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Running agy for one turn of a job.
+
+use super::policy::Clearance;
+use super::recorder::{self, Heard};
+use super::spec::Spec;
+use super::supervisor::{Exit, Signal, Supervisor};
+use super::{Job, queue};
+use crate::agy::install::cannot_start;
+use crate::agy::invocation::Invocation;
+use crate::agy::permissions::Permissions;
+use crate::agy::store::Store;
+use crate::agy::turn::News;
+use crate::agy::verdict::Stop;
+use crate::config::Access;
+use crate::os::{self, Tree};
+use crate::util::error::Result;
+use crate::util::{lock, spawn};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex};
+
+/// agy, started and waiting for its prompt.
+pub struct Started {
+    tree: Tree,
+    heard: Arc<Mutex<Heard>>,
+}
+
+pub struct Setup<'a> {
+    pub job: &'a Job,
+    pub spec: &'a Spec,
+    pub clearance: &'a Clearance,
+    pub permissions: &'a Permissions<'a>,
+    pub conversation: Option<&'a str>,
+}
+
+impl Setup<'_> {
+    pub fn start(&self, supervisor: &mut Supervisor) -> Result<Started> {
+        let mut command = self.command(supervisor.time_left().as_secs_f64().ceil() as u64)?;
+        let (mut tree, signals) = supervisor
+            .spawn(&mut command)
+            .map_err(|error| cannot_start(&self.spec.agy.path, &error))?;
+        let heard = Arc::new(Mutex::new(Heard::default()));
+        self.listen(&mut tree, &heard, signals)?;
+        Ok(Started { tree, heard })
+    }
+
+    fn command(&self, seconds: u64) -> io::Result<Command> {
+        let Setup { job, spec, .. } = *self;
+        let file = |name, content: Option<&str>| {
+            let path = job.file(name);
+            content
+                .map(|content| os::write_private(&path, content.as_bytes()).map(|()| path))
+                .transpose()
+        };
+        let settings =
+            spec.agy.takes_settings.then(|| self.permissions.settings(&job.config).to_string());
+        let invocation = Invocation {
+            access: spec.access,
+            workspaces: &self.clearance.workspaces,
+            seconds: seconds.max(1),
+            // Made here so that it is private, and holds this turn alone.
+            log_file: &file("agy.log", Some(""))?.unwrap_or_default(),
+            settings_file: &file("settings.json", settings.as_deref())?,
+            schema_file: &file("schema.json", spec.json_schema.as_deref())?,
+            model: spec.model.as_deref(),
+            effort: spec.effort.as_deref(),
+            conversation: self.conversation,
+        };
+        let mut command = Command::new(&spec.agy.path);
+        command
+            .args(invocation.arguments())
+            .current_dir(self.permissions.project)
+            .env("PWD", self.permissions.project);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Ok(command)
+    }
+
+    fn listen(
+        &self,
+        tree: &mut Tree,
+        heard: &Arc<Mutex<Heard>>,
+        signals: Sender<Signal>,
+    ) -> io::Result<()> {
+        let (stdout, stderr) = tree
+            .child
+            .stdout
+            .take()
+            .zip(tree.child.stderr.take())
+            .ok_or(io::ErrorKind::BrokenPipe)?;
+        let mut guard = Guard {
+            job: self.job.clone(),
+            dir: self.permissions.project.into(),
+            conversation: self.conversation.map(String::from),
+            read_only: self.spec.access == Access::Read,
+            signals: signals.clone(),
+        };
+        let (job, events, steps) = (self.job.clone(), Arc::clone(heard), !self.spec.phases_only);
+        spawn("agy-stdout", move || {
+            recorder::record_events(&job, stdout, &events, steps, |news| guard.react(news));
+            let _ = guard.signals.send(Signal::Drained);
+        })?;
+        let (job, heard, resuming) =
+            (self.job.clone(), Arc::clone(heard), self.conversation.is_some());
+        spawn("agy-stderr", move || {
+            let mut told = false;
+            recorder::record_stderr(&job, stderr, &heard, |said| {
+                let lost =
+                    (resuming && said.unknown_conversation).then_some(Stop::OtherConversation);
+                if let Some(stop) =
+                    lost.or(said.awaits_sign_in.then_some(Stop::SignIn)).filter(|_| !told)
+                {
+                    told = signals.send(Signal::MustStop(stop)).is_ok();
+                }
+            });
+            let _ = signals.send(Signal::Drained);
+        })
+    }
+}
+
+impl Started {
+    /// Sends the message, if the turn is to go ahead, and sees agy to its end.
+    pub fn finish(
+        mut self,
+        supervisor: &Supervisor,
+        message: Option<String>,
+    ) -> io::Result<(Heard, Exit)> {
+        if let Some((message, mut stdin)) = message.zip(self.tree.child.stdin.take()) {
+            // An agy that does not read shows in the verdict, and must not block us.
+            spawn("agy-stdin", move || _ = stdin.write_all(message.as_bytes()))?;
+        }
+        let exit = supervisor.watch(self.tree, 2)?;
+        Ok((std::mem::take(&mut lock(&self.heard)), exit))
+    }
+}
+
+/// Acts on the events that must stop a turn at once.
+struct Guard {
+    job: Job,
+    dir: PathBuf,
+    conversation: Option<String>,
+    read_only: bool,
+    signals: Sender<Signal>,
+}
+
+impl Guard {
+    fn react(&mut self, news: News) {
+        match (&self.conversation, news.conversation) {
+            (Some(expected), Some(named)) if !expected.eq_ignore_ascii_case(&named) => {
+                self.send(Signal::MustStop(Stop::OtherConversation))
+            }
+            // If the claim cannot be written, the id stays unseen until the result is.
+            (None, Some(named)) => _ = queue::claim_conversation(&self.job, &named),
+            _ => {}
+        }
+        if let Some(path) = news
+            .wrote
+            .filter(|path| self.read_only && users_file(&self.job, &self.dir, path).is_some())
+        {
+            self.read_only = false;
+            self.send(Signal::MustStop(Stop::WroteWhileReading(path)));
+        }
+        if news.ended {
+            self.send(Signal::GaveResult);
+        }
+    }
+
+    fn send(&self, signal: Signal) {
+        let _ = self.signals.send(signal);
+    }
+}
+
+/// The file that a write step named, unless it is one of agy's own notes.
+pub fn users_file(job: &Job, dir: &Path, named: &str) -> Option<PathBuf> {
+    let file = os::resolve_existing_part(&dir.join(named));
+    let notes = os::resolve_existing_part(&Store::new(&job.config.home).notes_dir());
+    (!os::is_within(&file, &notes)).then_some(file)
+}

@@ -1,0 +1,44 @@
+//! The operating system behind one small interface.
+//!
+//! Invariant: all `unsafe` code and every `cfg(target)` is in here, and nothing in here knows of
+//! agy or jobs. Each platform offers the same names.
+
+mod capture;
+mod durable;
+#[cfg(unix)]
+mod unix;
+
+pub use capture::{Captured, capture};
+pub use durable::{append, is_unlocked, lock, stage, write_private, write_whole};
+#[cfg(unix)]
+pub use unix::*;
+
+use std::path::Path;
+
+/// Whether `path` is `dir` or lies beneath it. Both must be resolved.
+pub fn is_within(path: &Path, dir: &Path) -> bool {
+    relative_to(path, dir).is_some()
+}
+
+/// What is left of `path` after `dir`, by this system's rules for letter case.
+pub fn relative_to<'a>(path: &'a Path, dir: &Path) -> Option<&'a Path> {
+    let mut rest = path.components();
+    let fold = |part: &std::ffi::OsStr| part.to_string_lossy().to_lowercase();
+    for expected in dir.components() {
+        let found = rest.next()?;
+        if found != expected
+            && !(IGNORES_CASE && fold(found.as_os_str()) == fold(expected.as_os_str()))
+        {
+            return None;
+        }
+    }
+    Some(rest.as_path())
+}
+
+/// `path` with its links resolved as far as it exists.
+pub fn resolve_existing_part(path: &Path) -> std::path::PathBuf {
+    resolve(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve_existing_part(parent).join(name),
+        _ => path.into(),
+    })
+}

@@ -1,0 +1,130 @@
+//! Linux: a subreaper inherits its orphans, and `/proc` describes the rest.
+
+use super::family::{Family, Process};
+use super::tree::{SIGKILL, SIGTERM, signal};
+use std::ffi::{c_int, c_long, c_ulong};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::{fs, io, ptr};
+
+pub type Mode = u32;
+pub const IGNORES_CASE: bool = false;
+pub const O_NONBLOCK: c_int = 0o4000;
+pub const WNOWAIT: c_int = 0x0100_0000;
+const WNOHANG: c_int = 1;
+const PR_SET_PDEATHSIG: c_int = 1;
+const PR_SET_NAME: c_int = 15;
+const PR_SET_CHILD_SUBREAPER: c_int = 36;
+const SYS_CLOSE_RANGE: c_long = 436;
+const CLONE_NEWNS: c_int = 0x0002_0000;
+const CLONE_NEWUSER: c_int = 0x1000_0000;
+
+unsafe extern "C" {
+    fn prctl(option: c_int, ...) -> c_int;
+    fn syscall(number: c_long, ...) -> c_long;
+    fn waitpid(pid: i32, status: *mut c_int, options: c_int) -> i32;
+    safe fn unshare(flags: c_int) -> c_int;
+}
+
+/// This very program, even if its file has been replaced since it started.
+pub fn own_command() -> io::Result<Command> {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0(env!("CARGO_PKG_NAME"));
+    Ok(command)
+}
+
+/// Whether a process may make the namespaces that a sandbox needs.
+pub fn sandbox_works() -> bool {
+    // Two calls: some systems allow the user namespace, but give no rights inside it.
+    let enter = || match unshare(CLONE_NEWUSER) == 0 && unshare(CLONE_NEWNS) == 0 {
+        true => Ok(()),
+        false => Err(io::Error::last_os_error()),
+    };
+    own_command().is_ok_and(|mut probe| {
+        probe.arg("--version").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        // SAFETY: between fork and exec, `enter` only makes system calls.
+        unsafe { probe.pre_exec(enter) }.status().is_ok()
+    })
+}
+
+pub fn adopt_orphans() {
+    // SAFETY: the name is a static C string and the rest are numbers. This runs first in the
+    // process, so nothing owns the descriptors being closed: our parent leaked them.
+    unsafe {
+        prctl(PR_SET_CHILD_SUBREAPER, 1 as c_ulong);
+        prctl(PR_SET_NAME, c"agy-mcp-runner".as_ptr());
+        syscall(SYS_CLOSE_RANGE, 3 as c_ulong, c_ulong::from(u32::MAX), 0 as c_ulong);
+    }
+}
+
+/// A child must not go on editing files once nobody enforces its limits.
+pub fn stop_with_parent() {
+    // SAFETY: the arguments are numbers.
+    unsafe { prctl(PR_SET_PDEATHSIG, SIGTERM as c_ulong) };
+}
+
+fn reap(pid: i32, options: c_int) -> i32 {
+    // SAFETY: a null status pointer is allowed.
+    unsafe { waitpid(pid, ptr::null_mut(), options) }
+}
+
+/// Orphans go to the main thread. Some kernels lack this file; `sweep` copes without it.
+fn children() -> Vec<i32> {
+    let list = fs::read_to_string(format!("/proc/self/task/{}/children", std::process::id()));
+    list.unwrap_or_default().split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+}
+
+/// Reaps the adopted orphans that have exited.
+pub fn tend(root: i32, _family: &mut Family) {
+    for orphan in children().into_iter().filter(|&pid| pid != root) {
+        reap(orphan, WNOHANG);
+    }
+}
+
+pub fn before_stop(_family: &mut Family) {}
+
+/// Every descendant becomes our child in turn, and a child's pid is safe to signal until we reap it.
+pub fn sweep(family: &mut Family) {
+    loop {
+        match reap(-1, WNOHANG) {
+            ..0 => return,
+            0 => {}
+            _ => continue,
+        }
+        let killed: Vec<_> =
+            children().into_iter().filter(|&child| signal(child, SIGKILL)).collect();
+        if killed.is_empty() {
+            family.end();
+            while reap(-1, WNOHANG) > 0 {}
+            return;
+        }
+        for child in killed {
+            reap(child, 0);
+        }
+    }
+}
+
+pub fn pids() -> Vec<i32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+pub fn describe(pid: i32) -> Option<Process> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The program's name comes first, and may hold spaces and brackets.
+    let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    let [state, parent, _group, session, ..] = fields[..] else { return None };
+    let started = fields.get(19)?.parse().ok()?;
+    (state != "Z").then_some(Process {
+        pid,
+        parent: parent.parse().ok()?,
+        session: session.parse().ok()?,
+        started,
+    })
+}
+
+/// NUL-separated `NAME=value` entries; empty for another user's process.
+pub fn environment(pid: i32) -> Vec<u8> {
+    fs::read(format!("/proc/{pid}/environ")).unwrap_or_default()
+}

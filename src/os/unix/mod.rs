@@ -1,0 +1,24 @@
+//! What Linux and macOS share. `system` is the little that differs between them.
+
+mod bell;
+mod family;
+mod files;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+mod system;
+mod tree;
+
+pub use bell::{listen, ring};
+pub use files::*;
+pub use system::{IGNORES_CASE, own_command, sandbox_works};
+pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
+
+/// The names that a program called `name` may have, best first.
+pub fn program_names(name: &str) -> Vec<String> {
+    vec![name.into()]
+}
+
+/// The folders outside `PATH` where installers put programs.
+pub fn install_dirs(home: &std::path::Path, _name: &str) -> Vec<std::path::PathBuf> {
+    let shared = ["/usr/local/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin"];
+    [home.join(".local/bin")].into_iter().chain(shared.map(Into::into)).collect()
+}

@@ -1,0 +1,119 @@
+//! The tools that look at, wait for and stop jobs.
+
+use super::paging::{MAX_REPLY, Room};
+use super::report::{View, report, summary};
+use super::{Call, Reply};
+use crate::job::outcome::Part;
+use crate::job::{Job, State};
+use crate::os;
+use crate::util::error::{Result, invalid};
+use crate::util::json::Json;
+use serde_json::{Value, json};
+use std::slice;
+use std::time::{Duration, Instant};
+
+/// The least that one report gets when several share a reply.
+const SMALLEST_REPORT: usize = 3000;
+/// Less than the least patient client allows a call.
+const LONGEST_STOP: Duration = Duration::from_secs(45);
+
+pub fn status(call: &Call) -> Result<Reply> {
+    if call.args.text("job_id").is_some() {
+        return Ok(report(&call.job()?, &View::STATUS)?.into());
+    }
+    let cwd = call.args.dir("cwd");
+    let here = |job: &Job| {
+        cwd.as_ref().is_none_or(|cwd| job.spec().is_ok_and(|spec| os::is_within(&spec.cwd, cwd)))
+    };
+    let mut jobs = Job::all(call.config)?
+        .filter(here)
+        .take(call.args.number("limit").unwrap_or(20) as usize)
+        .peekable();
+    let (mut room, mut listed) = (Room::new(), Vec::new());
+    while let Some(summary) = jobs.peek().and_then(|job| room.take([summary(job)]).pop()) {
+        listed.push(summary);
+        jobs.next();
+    }
+    let mut reply = json!({"jobs": listed});
+    if jobs.peek().is_some() {
+        reply["warnings"] = json!(["No more jobs fit in one reply. Narrow the list with cwd."]);
+    }
+    Ok(reply.into())
+}
+
+pub fn result(call: &Call) -> Result<Reply> {
+    let part = match call.args.text("part") {
+        Some("structured_output") => Part::StructuredOutput,
+        Some("changes") => Part::Changes,
+        _ => Part::Answer,
+    };
+    let (offset, wait) =
+        (call.args.number("offset").unwrap_or(0), call.args.number("timeout_seconds"));
+    match (call.args.text("job_id"), call.args.texts("job_ids")) {
+        (Some(_), []) => {
+            let job = call.job()?;
+            call.wait(slice::from_ref(&job), wait, false);
+            Ok(report(&job, &View { page: Some((part, offset)), ..View::WHOLE })?.into())
+        }
+        (None, [_, ..]) if offset > 0 => {
+            Err(invalid("offset pages one job. Give job_id in place of job_ids."))
+        }
+        (None, ids @ [_, ..]) => {
+            let mut jobs: Vec<Job> = Vec::new();
+            for id in ids {
+                let job = Job::find(call.config, id)?;
+                if jobs.iter().all(|known| known.id != job.id) {
+                    jobs.push(job);
+                }
+            }
+            call.wait(&jobs, wait, false);
+            several(&jobs, part)
+        }
+        _ => Err(invalid("Give either job_id or job_ids.")),
+    }
+}
+
+fn several(jobs: &[Job], part: Part) -> Result<Reply> {
+    let (pending, ended): (Vec<_>, Vec<_>) =
+        jobs.iter().partition(|job| matches!(job.look(), Ok(State::Queued(_) | State::Running(_))));
+    let ids = |jobs: &[&Job]| jobs.iter().map(|job| job.id.to_json()).collect::<Value>();
+    let mut reply = json!({"pending": ids(&pending), "more": ids(&ended), "message": "Not all is here. Call again for the jobs in pending, whose work is not done, and in more."});
+    let mut room = Room::within(MAX_REPLY, &reply);
+    let view = View {
+        page: Some((part, 0)),
+        budget: (room.left() / ended.len().max(1)).max(SMALLEST_REPORT),
+        warning: None,
+    };
+    let mut reports = Vec::new();
+    for job in &ended {
+        let Some(report) = room.take([report(job, &view)?]).pop() else { break };
+        reports.push(report);
+    }
+    reply["more"] = ids(&ended[reports.len()..]);
+    if let Some(fields) = reply.as_object_mut().filter(|_| reports.len() == ended.len()) {
+        fields.remove("more");
+        match pending.is_empty() {
+            true => fields.remove("message"),
+            false => fields.insert(
+                "message".into(),
+                "The pending jobs are not done. Call again with their ids.".into(),
+            ),
+        };
+    }
+    let is_error = reports.iter().any(|report| report["status"] == "failed");
+    reply["jobs"] = reports.into();
+    Ok(Reply { body: reply, is_error })
+}
+
+pub fn cancel(call: &Call) -> Result<Reply> {
+    let job = call.job()?;
+    stop(call, &job)?;
+    Ok(report(&job, &View::STATUS)?.into())
+}
+
+/// Cancels a job and waits until its processes are gone, however short the caller's usual wait.
+pub fn stop(call: &Call, job: &Job) -> Result<()> {
+    job.cancel()?;
+    call.caller.waiter.wait(slice::from_ref(job), Some(Instant::now() + LONGEST_STOP), None);
+    Ok(())
+}

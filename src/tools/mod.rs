@@ -1,0 +1,115 @@
+//! The tools: what each takes, what it does, and the reply that it gives.
+//!
+//! Invariant: each argument is declared once, in `table`, and that gives its schema, its validation
+//! and its command-line flag. Nothing here knows how a reply travels.
+
+pub mod args;
+mod jobs;
+mod models;
+mod paging;
+mod report;
+mod run;
+pub mod table;
+
+pub use crate::job::follow::{Waiter, Wake};
+
+use crate::config::Config;
+use crate::job::Job;
+use crate::job::follow::Progress;
+use crate::util::error::{Error, Result};
+use crate::util::text;
+use args::Args;
+use serde_json::{Map, Value, json};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use table::Tool;
+
+/// How long a caller can be kept waiting.
+#[derive(Clone, Copy)]
+pub enum Patience {
+    /// Its client gives up soon after this.
+    AtMost(Duration),
+    /// This long, unless the call asks for more.
+    Usually(Duration),
+}
+
+/// Who calls, and how to keep in touch with them.
+pub struct Caller<'a> {
+    pub patience: Patience,
+    /// Whether the server's own directory is likely to be the caller's project.
+    pub started_in_project: bool,
+    pub waiter: Waiter,
+    pub progress: Option<&'a dyn Fn(&str)>,
+}
+
+pub struct Reply {
+    pub body: Value,
+    pub is_error: bool,
+}
+
+impl From<Value> for Reply {
+    fn from(body: Value) -> Reply {
+        Reply { is_error: body["status"] == "failed", body }
+    }
+}
+
+impl From<Error> for Reply {
+    fn from(Error { reason, message }: Error) -> Reply {
+        json!({"status": "failed", "reason": reason.word(), "message": text::clip(&message, 6000)})
+            .into()
+    }
+}
+
+/// One call of a tool, with its arguments checked.
+pub struct Call<'a> {
+    args: Args,
+    config: &'a Arc<Config>,
+    caller: &'a Caller<'a>,
+    began: Instant,
+}
+
+pub fn call(
+    tool: &Tool,
+    arguments: Map<String, Value>,
+    config: &Result<Arc<Config>>,
+    caller: &Caller,
+) -> Reply {
+    let run = || {
+        let config = config.as_ref().map_err(Error::clone)?;
+        (tool.run)(&Call {
+            args: Args::check(tool, arguments)?,
+            config,
+            caller,
+            began: Instant::now(),
+        })
+    };
+    run().unwrap_or_else(Reply::from)
+}
+
+impl Call<'_> {
+    fn job(&self) -> Result<Job> {
+        Job::find(self.config, self.args.required("job_id"))
+    }
+
+    /// Waits for one of the jobs to end, as long as was asked and the caller can bear.
+    fn wait(
+        &self,
+        jobs: &[Job],
+        asked_seconds: Option<u64>,
+        from_first_step: bool,
+    ) -> Option<Wake> {
+        let asked = asked_seconds.map(Duration::from_secs);
+        let length = match self.caller.patience {
+            Patience::AtMost(most) => {
+                Some(asked.unwrap_or(Duration::MAX).min(self.config.wait.unwrap_or(most)))
+            }
+            Patience::Usually(usual) => match self.config.wait {
+                Some(most) => Some(asked.unwrap_or(most).min(most)),
+                None => asked.or(Some(usual)),
+            },
+        };
+        let tell = self.caller.progress.filter(|_| length != Some(Duration::ZERO));
+        let progress = tell.map(|tell| Progress::new(jobs, from_first_step, tell));
+        self.caller.waiter.wait(jobs, length.map(|length| self.began + length), progress)
+    }
+}

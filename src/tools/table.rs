@@ -1,0 +1,184 @@
+//! Every tool and every argument, each declared once.
+
+use super::args::{Arg, Kind};
+use super::{Call, Reply, jobs, models, run};
+use crate::util::error::Result;
+
+/// Some clients show only the first 250 characters.
+pub const INSTRUCTIONS: &str = "Hands coding tasks and code questions to Google's Antigravity CLI (agy) and reports the true outcome. \
+Call run_antigravity with a prompt and cwd; antigravity_continue follows up. Only status \"succeeded\" means that the work is done. \
+If a reply says \"running\" or \"queued\", call antigravity_job_result. Jobs outlive this server; antigravity_job_status lists them.";
+
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub effect: Effect,
+    groups: &'static [&'static [Arg]],
+    pub(super) run: fn(&Call) -> Result<Reply>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Reads,
+    /// It changes things on this machine, and repeating it changes nothing more.
+    Writes,
+    RunsAgy,
+}
+
+impl Tool {
+    pub fn args(&self) -> impl Iterator<Item = &'static Arg> + use<> {
+        self.groups.iter().copied().flatten()
+    }
+}
+
+pub fn find(name: &str) -> Option<&'static Tool> {
+    TOOLS.iter().find(|tool| tool.name == name)
+}
+
+const FAR: i64 = 1 << 53;
+const PROMPT: Arg =
+    Arg::new("prompt", Kind::Prompt, "The task or question; at most 120 KiB.").required();
+const JOB_ID: Arg = Arg::new("job_id", Kind::Text, "");
+const CONVERSATION_ID: Arg =
+    Arg::new("conversation_id", Kind::Text, "A conversation's id, or its first 8+ digits.");
+const WAIT: Arg = Arg::new(
+    "timeout_seconds",
+    Kind::Number(0, 86_400),
+    "Seconds to wait, 0-86400; the job goes on. Default: what the client allows.",
+);
+const OFFSET: Arg = Arg::new("offset", Kind::Number(0, FAR), "A reply's next_offset. Default 0.");
+const LIMIT: Arg = Arg::new("limit", Kind::Number(1, 1000), "1-1000, default 20.");
+
+const RUN_OPTIONS: &[Arg] = &[
+    Arg::new(
+        "cwd",
+        Kind::Dir,
+        "Absolute project directory. Default: the conversation's, or the server's.",
+    ),
+    Arg::new("effort", Kind::Name, "low, medium, high, xhigh or max, if the model has it."),
+    Arg::new(
+        "read_only",
+        Kind::Switch,
+        "agy may read and search, but write nothing. Default: it may edit cwd and test in a sandbox.",
+    ),
+    Arg::new("yolo", Kind::Switch, "No sandbox, no limits. Default false."),
+    Arg::new("add_dirs", Kind::Dirs, "More absolute directories that agy may use."),
+    Arg::new(
+        "print_timeout_seconds",
+        Kind::Number(60, 86_400),
+        "Job time limit, 60-86400, default 3600.",
+    ),
+    Arg::new(
+        "json_schema",
+        Kind::Schema,
+        "Object schema for the answer, which comes back as structured_output.",
+    ),
+];
+
+const WORK_OPTIONS: &[Arg] = &[
+    Arg::new("model", Kind::Name, "An id from antigravity_models."),
+    Arg::new(
+        "allow_commands",
+        Kind::Texts,
+        "Commands that may leave the sandbox, like \"npm install\".",
+    ),
+];
+
+pub static TOOLS: &[Tool] = &[
+    Tool {
+        name: "run_antigravity",
+        description: "Give agy a task or question and wait for the outcome. If the wait ends first, the running job is returned.",
+        effect: Effect::RunsAgy,
+        groups: &[&[PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
+        run: run::run,
+    },
+    Tool {
+        name: "antigravity_continue",
+        description: "Follow up on a conversation, named by conversation_id or job_id, and wait. It queues behind an unfinished job, and inherits cwd, model and read_only.",
+        effect: Effect::RunsAgy,
+        groups: &[&[CONVERSATION_ID, JOB_ID, PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
+        run: run::follow_up,
+    },
+    Tool {
+        name: "antigravity_start",
+        description: "Start a job and return at once. Collect it with antigravity_job_result.",
+        effect: Effect::RunsAgy,
+        groups: &[&[PROMPT, CONVERSATION_ID], RUN_OPTIONS, WORK_OPTIONS],
+        run: run::start,
+    },
+    Tool {
+        name: "antigravity_execute",
+        description: "Have agy implement a task under fixed rules: stay in the project, test, never commit. The answer is in stdout. If the wait ends first, the running job is returned.",
+        effect: Effect::RunsAgy,
+        groups: &[
+            &[
+                Arg::new(
+                    "task",
+                    Kind::Prompt,
+                    "The task, its limits and how to accept it; at most 120 KiB.",
+                )
+                .required(),
+                Arg::new("project_path", Kind::Dir, "Absolute project directory.").required(),
+                Arg::new(
+                    "effort",
+                    Kind::Choice(&["low", "medium", "high"]),
+                    "Default high. Without model, picks the newest Gemini Flash at this effort.",
+                ),
+                Arg::new(
+                    "timeout_seconds",
+                    Kind::Number(30, 3600),
+                    "Job time limit, 30-3600, default 1800.",
+                ),
+                Arg::new(
+                    "detail_level",
+                    Kind::Choice(&["detailed", "summary"]),
+                    "Progress for each step (default) or each phase.",
+                ),
+            ],
+            WORK_OPTIONS,
+        ],
+        run: run::execute,
+    },
+    Tool {
+        name: "antigravity_job_status",
+        description: "A job's report without its answer; with no job_id, a list of jobs, unfinished first. Never waits.",
+        effect: Effect::Reads,
+        groups: &[&[
+            JOB_ID,
+            Arg::new("cwd", Kind::Dir, "List only jobs in this absolute directory."),
+            LIMIT,
+        ]],
+        run: jobs::status,
+    },
+    Tool {
+        name: "antigravity_job_result",
+        description: "Wait for a job to end and return its report. With job_ids, return as soon as any has ended.",
+        effect: Effect::Reads,
+        groups: &[&[
+            JOB_ID,
+            Arg::new("job_ids", Kind::Texts, "Several jobs, in place of job_id."),
+            WAIT,
+            Arg::new(
+                "part",
+                Kind::Choice(&["answer", "structured_output"]),
+                "What offset pages. Default answer.",
+            ),
+            OFFSET,
+        ]],
+        run: jobs::result,
+    },
+    Tool {
+        name: "antigravity_job_cancel",
+        description: "Stop a job and all its processes. Its edits stay. A finished job stays as it ended.",
+        effect: Effect::Writes,
+        groups: &[&[JOB_ID.required()]],
+        run: jobs::cancel,
+    },
+    Tool {
+        name: "antigravity_models",
+        description: "List the account's models and the quota left. Spends no quota.",
+        effect: Effect::Reads,
+        groups: &[],
+        run: models::list,
+    },
+];

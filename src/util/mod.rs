@@ -1,0 +1,32 @@
+//! Small pieces that every layer uses. They know nothing of agy, jobs or MCP.
+
+pub mod clock;
+pub mod error;
+pub mod json;
+pub mod lines;
+pub mod text;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{io, thread};
+
+/// Starts a named thread that nobody joins.
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    thread::Builder::new().name(name.into()).spawn(work).map(drop)
+}
+
+/// One failed thread must not take down the others that share its mutex.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A quick hash whose values are stored, so it may never change. It does not resist collisions.
+pub fn hash(bytes: &[u8]) -> u64 {
+    let mix = |state: u64, word: u64| {
+        let product = u128::from(state ^ word) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    };
+    let (words, rest) = bytes.as_chunks::<8>();
+    let state =
+        words.iter().fold(bytes.len() as u64, |state, word| mix(state, u64::from_le_bytes(*word)));
+    rest.iter().fold(state, |state, &byte| mix(state, byte.into()))
+}

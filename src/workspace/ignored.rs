@@ -1,0 +1,65 @@
+//! Which paths of a project are not its source: git's answer, or a built-in list.
+
+use super::git;
+use crate::os;
+use std::collections::HashSet;
+use std::env;
+use std::path::Path;
+
+const BUILT_IN: [&[u8]; 4] = [b"node_modules", b"target", b"__pycache__", b".venv"];
+
+/// What git ignores below one folder. None if git cannot say.
+pub struct Ignored(Option<HashSet<Vec<u8>>>);
+
+impl Ignored {
+    /// `scratch` is a folder of ours for the objects that git may write while it reads a sparse index.
+    pub fn ask(dir: &Path, scratch: &Path) -> Ignored {
+        let list = || {
+            let objects =
+                git::output(git::command(dir).args(["rev-parse", "--git-path", "objects"]))?;
+            let objects = dir.join(os::path_from_bytes(objects.trim_ascii_end()));
+            let mut ls_files = git::command(dir);
+            if let Ok(objects) = env::join_paths([objects]) {
+                ls_files
+                    .env("GIT_OBJECT_DIRECTORY", scratch)
+                    .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
+            }
+            git::output(ls_files.args([
+                "ls-files",
+                "-z",
+                "-o",
+                "-i",
+                "--exclude-standard",
+                "--directory",
+            ]))
+        };
+        Ignored(list().and_then(|list| parse(&list)))
+    }
+
+    /// `path` is relative to the folder that was asked about.
+    pub fn contains(&self, path: &[u8]) -> bool {
+        match &self.0 {
+            Some(paths) => paths.contains(path),
+            None => path
+                .rsplit(|&byte| byte == b'/')
+                .next()
+                .is_some_and(|name| BUILT_IN.contains(&name)),
+        }
+    }
+}
+
+fn parse(list: &[u8]) -> Option<HashSet<Vec<u8>>> {
+    let mut entries: Vec<_> =
+        list.split(|&byte| byte == 0).filter(|entry| !entry.is_empty()).collect();
+    entries.sort_unstable();
+    // The whole folder is ignored by a repository above it.
+    if entries.contains(&&b"./"[..]) {
+        return None;
+    }
+    // A folder that is listed with entries below it is not ignored itself: it only holds ignored files.
+    let has_entries = |at: usize, dir: &[u8]| {
+        dir.ends_with(b"/") && entries.get(at + 1).is_some_and(|next| next.starts_with(dir))
+    };
+    let ignored = entries.iter().enumerate().filter(|&(at, entry)| !has_entries(at, entry));
+    Some(ignored.map(|(_, entry)| entry.strip_suffix(b"/").unwrap_or(entry).to_vec()).collect())
+}
