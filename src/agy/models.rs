@@ -46,8 +46,9 @@ pub fn list(config: &Config, agy: &Path) -> Result<Vec<Model>> {
                 return Err(cause.explain(line));
             }
             _ if output.code.is_none() => {
-                return Err(Reason::TimedOut
-                    .because("`agy models` gave no answer. Check that agy can reach the network."));
+                return Err(Reason::TimedOut.because(
+                    "`agy models` gave no answer. Check that agy can reach the network.",
+                ));
             }
             _ => {}
         }
@@ -93,7 +94,22 @@ pub fn quota(config: &Config, agy: &Path) -> Vec<Quota> {
         let remaining_fraction = (remaining * 1000.0_f64).round() / 1000.0;
         Some(Quota { group, window: bucket.text("window"), remaining_fraction, reset_time })
     };
-    buckets.filter_map(quota).take(20).collect()
+    buckets.filter_map(quota).chain(output.lines().filter_map(quota_line)).take(20).collect()
+}
+
+/// The text form: group, window, percentage and reset time, with tabs between.
+fn quota_line(line: &str) -> Option<Quota> {
+    let [group, window, left, reset] = line.split('\t').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let percent: f64 = left.strip_suffix('%')?.parse().ok()?;
+    let field = |text: &str| Some(text.trim().into());
+    Some(Quota {
+        group: field(group),
+        window: field(window),
+        remaining_fraction: percent / 100.0,
+        reset_time: field(reset),
+    })
 }
 
 fn command_data(output: &str) -> Fields<'_> {
