@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,5 +35,18 @@ class Scratch:
 
 @contextmanager
 def scratch_space() -> Iterator[Scratch]:
-    with tempfile.TemporaryDirectory(prefix="agy-mcp-") as root:
-        yield Scratch(Path(root).resolve())
+    root = Path(tempfile.mkdtemp(prefix="agy-mcp-")).resolve()
+    try:
+        yield Scratch(root)
+    finally:
+        _remove(root)
+
+
+def _remove(root: Path) -> None:
+    """A runner tidies the jobs folder for a moment after its reply, so one try may not do."""
+    for _ in range(20):
+        time.sleep(0.05)
+        shutil.rmtree(root, ignore_errors=True)
+        if not root.exists():
+            return
+    shutil.rmtree(root)
