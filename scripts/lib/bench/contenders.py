@@ -33,22 +33,30 @@ class Floor(Contender):
     name = "floor"
 
     def __init__(self, stand_in: Path) -> None:
-        self._command = [
-            str(stand_in),
-            "--input-format",
-            "stream-json",
-            "--output-format",
-            "stream-json",
-        ]
+        self._stand_in = stand_in
+
+    def spawn(self, scratch: Scratch, environment: dict[str, str]) -> subprocess.Popen[str]:
+        formats = ["--input-format", "stream-json", "--output-format", "stream-json"]
+        process = subprocess.Popen(
+            [self._stand_in, *formats],
+            env=environment,
+            cwd=scratch.project,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert process.stdin
+        print(
+            json.dumps({"event": "user", "message": {"content": PROMPT}}),
+            file=process.stdin,
+            flush=True,
+        )
+        return process
 
     @contextmanager
     def ready(self, scratch: Scratch, environment: dict[str, str]) -> Iterator[Task]:
-        turn = json.dumps({"event": "user", "message": {"content": PROMPT}}) + "\n"
-        yield lambda: _checked(
-            subprocess.check_output(
-                self._command, input=turn, env=environment, cwd=scratch.project, text=True
-            )
-        )
+        yield lambda: _checked(self.spawn(scratch, environment).communicate()[0])
 
 
 class Server(Contender):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import random
 import re
 import time
 from collections.abc import Generator, Iterator
@@ -17,12 +18,11 @@ from pathlib import Path
 
 from lib import stand_in
 from lib.bench.contenders import ANSWER, Contender, Floor, Ours, Server
-from lib.mcp_client import Json, ServerError, Session, report_of, result_of
+from lib.mcp_client import ServerError, Session, report_of, result_of
 from lib.scratch import Scratch
 
 Samples = Generator[float, None, None]
 INSTANT_ANSWER: stand_in.Script = [["say", ANSWER]]
-SETTLE_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,27 @@ class Rig:
     def instant_environment(self, script: stand_in.Script = INSTANT_ANSWER) -> dict[str, str]:
         """The stand-in keeps no store or log, which would only add noise."""
         return {**self.environment(script), "STAND_IN_INSTANT": "1"}
+
+    def hanging_environment(self) -> dict[str, str]:
+        """The stand-in works until it is stopped, or its record is removed."""
+        self._records.mkdir()
+        return {**self.environment([["hang"]]), "STAND_IN_RECORD": str(self._records)}
+
+    def await_hanging_agy(self) -> int:
+        """Returns its pid."""
+        deadline = time.monotonic() + 10
+        while time.monotonic() < deadline:
+            # Of uneven length, so that samples do not fall in step with anyone's tick.
+            time.sleep(random.uniform(0.02, 0.03))
+            for path in sorted(self._records.glob("*.json"))[-1:]:
+                record = json.loads(path.read_bytes())
+                if record.get("waiting") and Path(f"/proc/{record['pid']}").exists():
+                    return int(record["pid"])
+        raise ServerError("the stand-in did not start")
+
+    @property
+    def _records(self) -> Path:
+        return self.scratch.root / "records"
 
 
 def start_up(server: Server, rig: Rig) -> Samples:
@@ -57,10 +78,12 @@ def idle_memory(server: Server, rig: Rig) -> Samples:
 
 
 def runner_memory(server: Ours, rig: Rig) -> Samples:
-    for session, job, runner_pid in _hanging_jobs(server, rig):
-        resident = _resident_bytes(runner_pid)
-        _cancel(session, job)
-        yield resident
+    with _opened(server, rig, rig.hanging_environment()) as session:
+        while True:
+            with _started_job(server, rig, session):
+                runner = _process_status(rig.await_hanging_agy(), "PPid")
+                resident = _resident_bytes(runner)
+            yield resident
 
 
 def ping(server: Server, rig: Rig) -> Samples:
@@ -106,11 +129,25 @@ def exit_to_reply(contender: Contender, rig: Rig) -> Samples:
             yield (replied - exited) / 1e6
 
 
-def cancel(server: Ours, rig: Rig) -> Samples:
-    for session, job, _ in _hanging_jobs(server, rig):
-        started = time.perf_counter()
-        _cancel(session, job)
-        yield _since(started)
+def cancel(contender: Ours | Floor, rig: Rig) -> Samples:
+    """The floor is what the stand-in takes to obey SIGTERM."""
+    environment = rig.hanging_environment()
+    if isinstance(contender, Floor):
+        while True:
+            with contender.spawn(rig.scratch, environment) as process:
+                try:
+                    rig.await_hanging_agy()
+                finally:
+                    started = time.perf_counter()
+                    process.terminate()
+                    process.wait()
+            yield _since(started)
+    with _opened(contender, rig, environment) as session:
+        while True:
+            with _started_job(contender, rig, session):
+                rig.await_hanging_agy()
+                started = time.perf_counter()
+            yield _since(started)
 
 
 def disk_sync(_: Floor, rig: Rig) -> Samples:
@@ -134,36 +171,15 @@ def _opened(server: Server, rig: Rig, environment: dict[str, str]) -> Iterator[S
         yield session
 
 
-def _hanging_jobs(server: Ours, rig: Rig) -> Iterator[tuple[Session, Json, int]]:
-    """Job after job whose agy is at work, each with its runner's pid."""
-    records, began = rig.scratch.root / "records", rig.scratch.root / "began"
-    records.mkdir()
-    environment = rig.environment([["stamp", began], ["hang"]])
+@contextmanager
+def _started_job(server: Ours, rig: Rig, session: Session) -> Iterator[None]:
+    """Leaving the block cancels the job, which would otherwise outlive its server."""
     _, arguments = server.read_only_call(rig.scratch)
-    with _opened(server, rig, {**environment, "STAND_IN_RECORD": str(records)}) as session:
-        while True:
-            job = {"job_id": report_of(session.call("antigravity_start", arguments))["job_id"]}
-            try:
-                _await_file(began)
-                time.sleep(SETTLE_SECONDS)
-                newest = max(records.glob("*.json"))
-                yield session, job, _process_status(json.loads(newest.read_bytes())["pid"], "PPid")
-            finally:
-                # A job outlives its server, so none may be left when a measure fails.
-                session.call("antigravity_job_cancel", job)
-            began.unlink()
-
-
-def _await_file(path: Path) -> None:
-    deadline = time.monotonic() + 10
-    while not path.exists():
-        if time.monotonic() > deadline:
-            raise ServerError("the stand-in did not start")
-        time.sleep(0.001)
-
-
-def _cancel(session: Session, job: Json) -> None:
-    report = report_of(session.call("antigravity_job_cancel", job))
+    job = {"job_id": report_of(session.call("antigravity_start", arguments))["job_id"]}
+    try:
+        yield
+    finally:
+        report = report_of(session.call("antigravity_job_cancel", job))
     if report["status"] != "cancelled":
         raise ServerError(f"the job was not cancelled: {report}")
 

@@ -28,7 +28,7 @@ class Row:
     name: str
     unit: Unit
     measure: Callable[[Any, measures.Rig], measures.Samples]
-    applies_to: type  # A kind of contender.
+    applies_to: type | tuple[type, ...]  # Kinds of contender.
     samples: int
     # In the row's unit, over the floor where the row has one, and before the disk syncs.
     target: float | None = None
@@ -46,5 +46,5 @@ ROWS = (
     # A run makes two records durable: the job and its result.
     Row("Instant read-only run", MS, measures.instant_run, Contender, 200, target=3, syncs=2),
     Row("agy's exit to reply", MS, measures.exit_to_reply, Contender, 100, target=1, syncs=1),
-    Row("Cancel to final state", MS, measures.cancel, Ours, 100, target=5),
+    Row("Cancel to final state", MS, measures.cancel, (Ours, Floor), 100, target=5),
 )
