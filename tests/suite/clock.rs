@@ -1,0 +1,47 @@
+//! What takes real time. It is one test, so that the suite waits its minute only once.
+
+use crate::kit::*;
+
+#[test]
+fn limits_waits_and_heartbeats_hold_over_a_minute() {
+    let world = World::new();
+    let silent_start = json!([world.gate()]).to_string();
+    let silent = [("STAND_IN_STARTUP", &*silent_start)];
+    let held = |name: &str, wait: Value| task!([world.gate()], "cwd": world.dir(name), "timeout_seconds": wait);
+
+    let patient = world.server_with(&silent);
+    let long_call = patient.begin("run_antigravity", plain!("timeout_seconds": 300));
+    let silent_job = world.await_only_job(&patient);
+    let by_default = patient.begin("run_antigravity", held("default", Value::Null));
+    let codex = world.client("codex-mcp-client", LEGACY);
+    let capped = codex.begin("run_antigravity", held("capped", json!(300)));
+
+    // This agy hangs before its own limit starts, and its server dies: only the runner can end it.
+    let doomed = world.server_with(&[silent[0], ("ANTIGRAVITY_MCP_WAIT_SECONDS", "1")]);
+    let arguments =
+        json!({"project_path": world.dir("limited"), "task": "Wait.", "timeout_seconds": 56});
+    let limited = doomed.call("antigravity_execute", arguments).unfinished();
+    doomed.kill_with_group();
+    let end = patient
+        .begin("antigravity_job_result", json!({"job_id": limited.id(), "timeout_seconds": 100}));
+    patient.reply(end).failed("timed_out");
+    assert!(!world.agy(&limited).alive());
+
+    // By now the waits of 50 s are over, and the longer one has been kept alive.
+    patient.reply(by_default).unfinished();
+    codex.reply(capped).unfinished();
+    let messages = patient.drain();
+    assert!(messages.iter().all(|message| message["id"] != long_call));
+    assert!(
+        messages.iter().filter(|message| message["params"]["progressToken"] == long_call).count()
+            >= 5
+    );
+
+    // This late, an unlisted client's cancel is its own time limit and not its user's wish.
+    patient.abandon(long_call);
+    patient
+        .call("antigravity_job_result", json!({"job_id": silent_job.id(), "timeout_seconds": 1}))
+        .unfinished();
+    world.open_gate();
+    patient.result(&silent_job).answered("Done.");
+}

@@ -1,0 +1,64 @@
+//! Finding agy, and learning what it can do.
+
+use crate::kit::*;
+
+/// A server that is not told where agy is, and has only the folder `bin` on its `PATH`.
+fn searching(world: &World) -> Server {
+    world.connect(
+        world.command().env_remove("ANTIGRAVITY_MCP_AGY_PATH").env("PATH", world.dir("bin")),
+    )
+}
+
+#[test]
+fn agy_is_found_on_the_path() {
+    let world = World::new();
+    install_agy(&world.dir("bin"));
+    searching(&world).run(plain!()).succeeded();
+}
+
+#[test]
+fn agy_is_found_in_its_install_folder() {
+    let world = World::new();
+    install_agy(&world.dir(&format!("home/{}", os::INSTALL_FOLDER)));
+    searching(&world).run(plain!()).succeeded();
+}
+
+#[test]
+fn a_missing_agy_is_reported_with_the_places_tried() {
+    let world = World::new();
+    // No run is asked for: a real agy in a system folder must not be given a task.
+    let refusal = searching(&world).call("antigravity_models", json!({})).refused("agy_not_found");
+    refusal.mentions("message", os::INSTALL_FOLDER).mentions("message", "PATH");
+}
+
+#[test]
+fn a_wrong_setting_never_falls_back_to_another_agy() {
+    let world = World::new();
+    let (bin, wrong) = (world.dir("bin"), world.path("nowhere/agy"));
+    install_agy(&bin);
+    let server = world.server_with(&[("PATH", &bin), ("ANTIGRAVITY_MCP_AGY_PATH", &wrong)]);
+    server.run(plain!()).refused("agy_not_found").mentions("message", wrong);
+}
+
+#[test]
+fn an_agy_that_cannot_take_a_prompt_on_stdin_is_too_old() {
+    let (_world, server) = setup_with(&[("STAND_IN_VERSION", "1.1.14")]);
+    server.run(plain!()).refused("agy_too_old").mentions("message", "agy update");
+    let (_world, server) = setup_with(&[("STAND_IN_VERSION", "1.1.15")]);
+    server.run(plain!()).succeeded();
+}
+
+#[test]
+fn agy_is_probed_on_first_need_and_again_only_when_it_changes() {
+    let world = World::new();
+    let agy = install_agy(&world.dir("bin"));
+    searching(&world).request("tools/list", json!({}));
+    assert!(world.processes().is_empty());
+    let probes_after_a_run = || {
+        searching(&world).run(plain!()).succeeded();
+        world.processes_with("--help").len()
+    };
+    assert_eq!([probes_after_a_run(), probes_after_a_run()], [1, 1]);
+    backdate(agy, 1);
+    assert_eq!(probes_after_a_run(), 2);
+}

@@ -1,0 +1,86 @@
+//! What a test needs: a private machine ([`World`]), a client of the real binary ([`Server`]),
+//! replies that check themselves ([`Reply`]), and what agy was given ([`Process`]).
+
+pub mod os;
+mod process;
+mod reply;
+mod server;
+mod world;
+
+use std::fs::File;
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+pub use process::Process;
+pub use reply::Reply;
+pub use serde_json::{Value, json};
+pub use server::{LEGACY, MODERN, Server};
+pub use world::{World, install_agy};
+
+/// How long anything may take before a test gives up on it. It is no measure of speed.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// The arguments of a run whose prompt makes the stand-in play these steps:
+/// `task!([["say", "Hello."]], "read_only": true)`.
+macro_rules! task {
+    ($steps:tt $(, $($options:tt)*)?) => {
+        json!({"prompt": script(json!($steps)), $($($options)*)?})
+    };
+}
+
+/// The arguments of a run that simply answers "Done.": `plain!("model": "x")`.
+macro_rules! plain {
+    ($($options:tt)*) => {
+        json!({"prompt": "Do it.", $($options)*})
+    };
+}
+
+pub fn script(steps: Value) -> String {
+    format!("<script>{steps}</script>")
+}
+
+pub fn setup() -> (World, Server) {
+    setup_with(&[])
+}
+
+/// The variables reach the server, and through it the stand-in.
+pub fn setup_with(variables: &[(&str, &str)]) -> (World, Server) {
+    let world = World::new();
+    let server = world.server_with(variables);
+    (world, server)
+}
+
+/// The value, as soon as there is one.
+#[track_caller]
+pub fn eventually<T>(what: &str, look: impl FnMut() -> Option<T>) -> T {
+    let Some(value) = poll(look) else { panic!("gave up waiting for {what}") };
+    value
+}
+
+fn poll<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match look() {
+            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(5)),
+            value => return value,
+        }
+    }
+}
+
+/// Makes a file look this many days old.
+pub fn backdate(path: impl AsRef<Path>, days: u64) {
+    // Windows needs write access for this; on Unix it would make a program "busy".
+    let file = File::options().read(true).write(cfg!(windows)).open(path).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60)).unwrap();
+}
+
+/// The strings of an array; none if it is absent.
+pub fn strings(array: &Value) -> Vec<&str> {
+    array.as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+}
+
+/// One string field of each object in an array.
+pub fn column<'a>(array: &'a Value, field: &str) -> Vec<&'a str> {
+    array.as_array().into_iter().flatten().filter_map(|row| row[field].as_str()).collect()
+}

@@ -1,0 +1,26 @@
+//! The real binary, driven over stdio against the stand-in agy. One module for each behaviour.
+//!
+//! `clock` takes a minute of waiting; `cargo test -- --skip clock` leaves it out.
+
+#[macro_use]
+mod kit;
+
+mod access;
+mod arguments;
+mod cancellation;
+mod clock;
+mod discovery;
+mod durability;
+mod execute;
+mod follow_ups;
+mod hooks;
+mod models;
+mod output;
+mod paging;
+mod processes;
+mod protocol;
+mod queue;
+mod settings;
+mod transport;
+mod verdict;
+mod waiting;
