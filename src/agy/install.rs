@@ -1,7 +1,7 @@
 //! Finding agy, and what this agy can do on this machine.
 
 use super::cache::Cached;
-use crate::config::{AGY_PATH, Config};
+use crate::config::{AGY_PATH, Config, JOB_MARKER};
 use crate::os::{self, Captured};
 use crate::util::error::{Error, Reason, Result};
 use crate::util::json::json_struct;
@@ -138,7 +138,10 @@ pub(super) fn probe(
     if os::private_dir().recursive(true).create(config.cache_dir()).is_ok() {
         command.current_dir(config.cache_dir());
     }
-    os::capture(&mut command, limit).map_err(|error| cannot_start(agy, &error))
+    let mark = format!("probe-{}-{}", std::process::id(), clock::now().as_nanos());
+    let output = os::capture(command.env(JOB_MARKER, &mark), limit);
+    os::end_marked(&format!("{JOB_MARKER}={mark}"));
+    output.map_err(|error| cannot_start(agy, &error))
 }
 
 pub fn cannot_start(agy: &Path, error: &std::io::Error) -> Error {

@@ -28,7 +28,7 @@ impl Stderr {
         self.cut_background_work |= line.contains("background task") && line.contains("on exit");
         self.unknown_conversation |=
             line.starts_with("warning: conversation") && line.contains("not found");
-        self.awaits_sign_in |= line.starts_with("Authentication required");
+        self.awaits_sign_in |= line.starts_with("Authentication required. Please visit");
         let error = match line.split_once(':') {
             Some(("AGY_ERROR", details)) => {
                 Fields::parse(details).and_then(|details| details.text("short_error"))
@@ -36,9 +36,11 @@ impl Stderr {
             Some(("error" | "Error", error)) => Some(error.trim().into()),
             _ => None,
         };
+        // A sign-in problem that agy does not call an error is somebody else's, such as an MCP server's.
         let said = error.as_deref().unwrap_or(line);
         if let Some((cause, _)) = causes::find([said])
-            .filter(|(cause, _)| self.cause.as_ref().is_none_or(|(known, _)| cause <= known))
+            && (error.is_some() || self.awaits_sign_in || cause != Cause::SignIn)
+            && self.cause.as_ref().is_none_or(|(known, _)| cause <= *known)
         {
             self.cause = Some((cause, text::clip(said, 1500)));
         }

@@ -25,6 +25,8 @@ pub struct Turn {
     pub recent: VecDeque<String>,
     /// Whether it printed a line that is no event.
     pub garbled: bool,
+    /// How many tool steps began and did not end.
+    pub open_tools: u64,
     step_usage: Option<Usage>,
     current: Option<Current>,
     written_bytes: usize,
@@ -88,7 +90,7 @@ impl Turn {
         if step.state != State::Active && !std::mem::replace(&mut current.finished, true) {
             self.step_usage = Usage::sum(self.step_usage, step.usage);
         }
-        let mut news = News::default();
+        let (mut news, seen) = (News::default(), current.announced);
         let mut announce = |what: &dyn Fn() -> String| {
             (!std::mem::replace(&mut current.announced, true)).then(what)
         };
@@ -101,6 +103,10 @@ impl Turn {
                     announce(&|| if current.has_text { "answering" } else { "thinking" }.into());
             }
             StepKind::Tool(tool) => {
+                match step.state {
+                    State::Active => self.open_tools += u64::from(!seen),
+                    _ => self.open_tools = self.open_tools.saturating_sub(1),
+                }
                 news.progress = match step.state {
                     State::Error => Some(format!("{} (failed)", tool.describe())),
                     _ => announce(&|| tool.describe()),

@@ -3,6 +3,7 @@
 
 use super::causes::{self, Cause};
 use super::events::{Ending, Tool};
+use super::permissions::plain_commands;
 use super::stderr::Stderr;
 use super::turn::Turn;
 use crate::config::Access;
@@ -19,6 +20,8 @@ pub enum Stop {
     SignIn,
     TimeLimit,
     WroteWhileReading(String),
+    /// Our own process was told to end.
+    Signalled,
     /// It gave its result and then did not exit, so its exit status says nothing.
     Lingered,
     RunnerDied,
@@ -57,10 +60,15 @@ pub fn judge(evidence: &Evidence) -> Verdict {
         verdict.warning =
             Some(format!("agy reported an error, but the turn delivered its answer: {error}"));
     }
+    if evidence.stop == Some(&Stop::Lingered) {
+        verdict
+            .warning
+            .get_or_insert_with(|| "agy did not exit after its result, and was stopped.".into());
+    }
     verdict.failure = case.failure(&mut verdict);
     let cut_short =
         verdict.failure.as_ref().is_some_and(|failure| failure.reason != Reason::Incomplete);
-    verdict.partial = cut_short || evidence.stderr.cut_background_work;
+    verdict.partial = cut_short || case.cut_background_work();
     verdict
 }
 
@@ -108,14 +116,18 @@ impl Case<'_> {
             return Some(self.denial(refused));
         }
         if self.interrupted() {
-            let what = if stop == Some(&Stop::RunnerDied) {
-                "The process that ran this job died"
-            } else {
-                "agy was stopped from outside"
+            let what = match stop {
+                Some(Stop::RunnerDied) => "The process that ran this job died",
+                Some(Stop::Signalled) => "The process that ran this job was told to end",
+                _ => "agy was stopped from outside",
             };
-            return Some(Reason::Interrupted.because(format!(
-                "{what} before the job finished. Call antigravity_continue to go on."
-            )));
+            let next = match turn.conversation.as_deref().or(self.evidence.requested_conversation) {
+                Some(_) => "Call antigravity_continue to go on",
+                None => "Start it again",
+            };
+            return Some(
+                Reason::Interrupted.because(format!("{what} before the job finished. {next}.")),
+            );
         }
         let bad_exit = exit_code.filter(|&code| code != 0 && stop.is_none());
         let said_nothing = turn.ending.is_none() && turn.recent.is_empty() && !turn.garbled;
@@ -130,7 +142,7 @@ impl Case<'_> {
         if !has_answer {
             return Some(Reason::NoOutput.because("agy ended without an answer. Check what it changed, then try again or call antigravity_continue."));
         }
-        if stderr.cut_background_work {
+        if self.cut_background_work() {
             return Some(Reason::Incomplete.because(
                 "agy ended background tasks that were still running. Call antigravity_continue and ask it to finish them in the foreground.",
             ));
@@ -143,6 +155,10 @@ impl Case<'_> {
     /// The named cause that outranks a plain failure, and the words that name it.
     fn cause(&self, plain: Reason) -> Option<(Cause, String)> {
         let weakest = match plain {
+            // The model ran in this turn, so a quota error is an earlier turn's.
+            Reason::PermissionDenied if self.evidence.requested_conversation.is_some() => {
+                return None;
+            }
             Reason::TimedOut | Reason::PermissionDenied => Cause::Quota,
             Reason::Interrupted | Reason::AgyError | Reason::NoOutput => Cause::Exhausted,
             _ => return None,
@@ -151,7 +167,11 @@ impl Case<'_> {
             return None;
         }
         let owned = |(cause, said): (Cause, &str)| (cause, said.to_owned());
-        let stderr = self.evidence.stderr.cause.as_ref().map(|(_, said)| said.as_str());
+        // Trouble that agy only mentioned, and went on from, does not explain why it was stopped.
+        let stderr = match plain {
+            Reason::Interrupted => self.evidence.stderr.error.as_deref(),
+            _ => self.evidence.stderr.cause.as_ref().map(|(_, said)| said.as_str()),
+        };
         let stated =
             causes::find(stderr.into_iter().chain(self.ending.error.as_deref())).map(owned);
         let logged = || {
@@ -190,7 +210,14 @@ impl Case<'_> {
     }
 
     fn error(&self) -> Option<&str> {
-        self.ending.error.as_deref().or(self.evidence.stderr.error.as_deref())
+        let unnamed = (self.ending.finished_reason == "error").then_some("no details");
+        self.ending.error.as_deref().or(self.evidence.stderr.error.as_deref()).or(unnamed)
+    }
+
+    /// An agy that we had to stop never got to say so, but its open steps do.
+    fn cut_background_work(&self) -> bool {
+        let Evidence { turn, stderr, stop, .. } = *self.evidence;
+        stderr.cut_background_work || (stop == Some(&Stop::Lingered) && turn.open_tools > 0)
     }
 
     fn delivered(&self) -> bool {
@@ -220,15 +247,18 @@ impl Case<'_> {
         let stated = self.ending.status == "INTERRUPTED"
             || self.ending.finished_reason == "interrupted"
             || self.ending.error.as_deref() == Some("interrupted");
-        stated || stop == Some(&Stop::RunnerDied) || (stop.is_none() && exit_code.is_none())
+        stated
+            || matches!(stop, Some(Stop::RunnerDied | Stop::Signalled))
+            || (stop.is_none() && exit_code.is_none())
     }
 
     fn denial(&self, refused: Option<&Tool>) -> Error {
         let target = text::clip(refused.map_or("", |tool| &tool.target), 600);
         let (what, mut option) = match refused {
-            Some(tool) if tool.is_command() => {
-                (format!("the command `{target}`"), format!("allow_commands: {}", json!([target])))
-            }
+            Some(tool) if tool.is_command() => (
+                format!("the command `{target}`"),
+                format!("allow_commands: {}", json!(plain_commands(&target))),
+            ),
             Some(tool) if std::path::Path::new(&target).is_absolute() => {
                 (format!("`{}`", tool.describe()), "its folder in add_dirs".into())
             }

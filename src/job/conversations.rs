@@ -1,9 +1,12 @@
 //! Which jobs belong to a conversation: one small file each, with a job id a line.
 
-use super::{Job, JobId};
-use crate::agy::store::is_conversation_id;
-use crate::config::Config;
+use super::spec::Spec;
+use super::{Job, JobId, queue};
+use crate::agy::store::{Store, is_conversation_id};
+use crate::config::{Access, Config};
 use crate::os;
+use crate::util::error::Result;
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -24,8 +27,43 @@ pub(super) fn add(job: &Job, conversation: &str) -> io::Result<()> {
 pub fn jobs(config: &Arc<Config>, conversation: &str) -> impl Iterator<Item = Job> {
     let list = is_conversation_id(conversation)
         .then(|| fs::read_to_string(dir(config).join(conversation)).ok());
-    let ids: Vec<_> = list.flatten().unwrap_or_default().lines().filter_map(JobId::parse).collect();
+    let ids: BTreeSet<_> =
+        list.flatten().unwrap_or_default().lines().filter_map(JobId::parse).collect();
     ids.into_iter().rev().map(|id| Job::at(config, id)).filter(Job::exists)
+}
+
+/// A conversation's project: that of its last job, or else what agy recorded.
+pub fn cwd(config: &Arc<Config>, conversation: &str) -> Option<PathBuf> {
+    let ours = jobs(config, conversation).find_map(|job| job.spec().ok());
+    ours.map(|spec| spec.cwd).or_else(|| Store::new(&config.home).cwd(conversation))
+}
+
+/// The turns of a conversation that has no id yet, newest first.
+pub fn jobs_behind(opener: &Job) -> io::Result<Vec<Job>> {
+    let ids: BTreeSet<_> = queue::followers(opener)?.into_iter().chain([opener.id]).collect();
+    Ok(ids.into_iter().rev().map(|id| opener.sibling(id)).collect())
+}
+
+/// What a follow-up inherits from, given the turns newest first. A job that ended before agy took
+/// it up is passed over, unless it was read-only: access never widens by accident. For the same
+/// reason, a record that cannot be read is an error.
+pub fn inheritance(turns: &[Job]) -> Result<Option<Spec>> {
+    let mut read_only = false;
+    for (newer, job) in turns.iter().enumerate() {
+        let spec = job.spec()?;
+        read_only |= spec.access == Access::Read;
+        let never_ran =
+            job.result().ok().flatten().is_some_and(|result| result.outcome.conversation.is_none());
+        if !never_ran || newer + 1 == turns.len() {
+            let model = spec.model.clone().filter(|_| !never_ran);
+            return Ok(Some(Spec {
+                access: if read_only { Access::Read } else { spec.access },
+                model,
+                ..spec
+            }));
+        }
+    }
+    Ok(None)
 }
 
 pub(super) fn forget_if_empty(config: &Arc<Config>, conversation: &str) -> io::Result<()> {

@@ -4,9 +4,11 @@ use super::outcome::Outcome;
 use super::recorder::Heard;
 use super::spec::Spec;
 use super::supervisor::Exit;
+use super::turn::users_file;
 use super::{Job, queue, record};
 use crate::agy::events::{Event, Step, StepKind, Usage};
 use crate::agy::verdict::{Evidence, Stop, judge};
+use crate::config::Access;
 use crate::os;
 use crate::util::error::Error;
 use crate::util::{clock, lines};
@@ -19,6 +21,7 @@ pub struct Draft {
     pub outcome: Outcome,
     answer: Answer,
     structured_output: String,
+    broke_rules: bool,
 }
 
 #[derive(Default)]
@@ -61,10 +64,16 @@ impl Draft {
             heard: Heard { turn, stderr, warnings },
             exit,
         } = end;
+        // Known from the steps too, in case something else stopped the job first.
+        let wrote = |(path, done): &(&String, &bool)| {
+            spec.access == Access::Read && **done && users_file(job, &spec.cwd, path).is_some()
+        };
+        let broke_rules =
+            turn.written.iter().find(wrote).map(|(path, _)| Stop::WroteWhileReading(path.clone()));
         let verdict = judge(&Evidence {
             turn: &turn,
             stderr: &stderr,
-            stop: exit.stop.as_ref(),
+            stop: broke_rules.as_ref().or(exit.stop.as_ref()),
             exit_code: exit.code,
             access: spec.access,
             requested_conversation,
@@ -72,6 +81,7 @@ impl Draft {
             log: &|| lines::tail(&job.file("agy.log"), LOG_TAIL),
         });
         warnings.into_iter().chain(verdict.warning).for_each(|warning| self.warn(warning));
+        self.broke_rules |= broke_rules.is_some();
         let outcome = &mut self.outcome;
         outcome.cancelled = exit.stop == Some(Stop::Cancelled);
         outcome.failure = verdict.failure;
@@ -95,14 +105,20 @@ impl Draft {
         outcome.progress = turn.recent.into();
         let ending = turn.ending.unwrap_or_default();
         outcome.num_turns = ending.num_turns.or(outcome.num_turns);
-        self.answer = ending.response.map_or(Answer::Pieces(output_start), Answer::Final);
+        self.answer = ending
+            .response
+            .filter(|text| !text.trim().is_empty())
+            .map_or(Answer::Pieces(output_start), Answer::Final);
         self.structured_output = ending.structured_output.unwrap_or_default();
     }
 
     /// Writes the result, which ends the job, and gives up its claims.
     pub fn publish(mut self, job: &Job) -> io::Result<()> {
         if self.outcome.cancelled {
-            (self.outcome.failure, self.outcome.retry_at) = (None, None);
+            self.outcome.retry_at = None;
+            if let Some(failure) = self.outcome.failure.take().filter(|_| self.broke_rules) {
+                self.warn(failure.message);
+            }
         }
         self.outcome.structured_bytes = self.structured_output.len() as u64;
         os::write_whole(&job.file("result"), |file| {

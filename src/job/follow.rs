@@ -43,6 +43,13 @@ impl Waiter {
         Sender::clone(&self.waker)
     }
 
+    /// Whether the caller has given up already, before any wait.
+    pub fn is_aborted(&self) -> bool {
+        let pending: Vec<_> = self.wakes.try_iter().collect();
+        pending.iter().for_each(|&wake| _ = self.waker.send(wake));
+        pending.contains(&Wake::Abort)
+    }
+
     /// Waits until one of the jobs has ended, the time is up (None), or the caller leaves.
     pub fn wait(
         &self,

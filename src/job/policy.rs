@@ -1,5 +1,6 @@
 //! What a job must pass before each turn. Access is refused here, and never widened.
 
+use super::conversations;
 use super::spec::Spec;
 use crate::agy::extensions::Extensions;
 use crate::agy::permissions::{check_command, check_dir};
@@ -8,12 +9,27 @@ use crate::config::{ALLOWED_DIRS, Access, Config, MAX_ACCESS};
 use crate::os;
 use crate::util::error::{Reason, Result, invalid};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// Whether a resolved directory lies where the settings confine jobs.
 pub fn allows(config: &Config, dir: &Path) -> bool {
     let holds =
         |allowed: &PathBuf| os::resolve(allowed).is_ok_and(|allowed| os::is_within(dir, &allowed));
     config.allowed_dirs.as_ref().is_none_or(|allowed| allowed.iter().any(holds))
+}
+
+/// A conversation's history is as confined as jobs are. One whose directory is unknown is outside.
+pub fn check_conversation(config: &Arc<Config>, conversation: &str) -> Result<()> {
+    let inside = || {
+        conversations::cwd(config, conversation)
+            .is_some_and(|cwd| allows(config, &os::resolve_existing_part(&cwd)))
+    };
+    if config.allowed_dirs.is_none() || inside() {
+        return Ok(());
+    }
+    Err(Reason::NotAllowed.because(format!(
+        "Conversation {conversation} is not known to belong to a directory in {ALLOWED_DIRS}."
+    )))
 }
 
 pub fn check_access(config: &Config, needed: Access, what: &str) -> Result<()> {

@@ -164,7 +164,7 @@ pub fn admit(
     }
     ticket.place = queue.tickets.last().map_or(0, |last| last.place.saturating_add(1));
     save(job, &ticket)?;
-    if let Some(conversation) = &spec.conversation {
+    if let Some(conversation) = &ticket.conversation {
         join(job, conversation)?;
     }
     queue.tickets.push(ticket);
@@ -184,7 +184,15 @@ pub fn claim_conversation(job: &Job, conversation: &str) -> io::Result<()> {
     let ticket = queue.own(job)?;
     ticket.conversation = Some(conversation.into());
     save(job, ticket)?;
-    join(job, conversation)
+    let mut turns =
+        queue.tickets.iter().filter(|ticket| ticket.opener == job.id || ticket.job == job.id);
+    turns.try_for_each(|ticket| join(&job.sibling(ticket.job), conversation))
+}
+
+/// The unfinished jobs that wait to follow up on this one, which has no conversation yet.
+pub fn followers(opener: &Job) -> io::Result<Vec<JobId>> {
+    let tickets = Queue::open(opener)?.tickets.into_iter();
+    Ok(tickets.filter(|ticket| ticket.opener == opener.id).map(|ticket| ticket.job).collect())
 }
 
 fn join(job: &Job, conversation: &str) -> io::Result<()> {

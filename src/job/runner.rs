@@ -13,6 +13,7 @@ use crate::util::json::Json;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 /// How often the first queued job looks for a dead job in its way. Those behind it look less often.
@@ -30,16 +31,24 @@ struct Owned {
 /// Reads a request on stdin, answers with a receipt on stdout, and then runs the job.
 pub fn main() {
     os::become_supervisor();
-    let (receipt, owned) = match accept() {
-        Ok(Ok(owned)) => (Receipt { job: Some(owned.job.id), ..Receipt::default() }, Some(owned)),
-        Ok(Err(twin)) => (Receipt { job: Some(twin.id), duplicate: true, refusal: None }, None),
-        Err(refusal) => (Receipt { refusal: Some(refusal), ..Receipt::default() }, None),
-    };
-    // The job goes on even if the server is gone.
-    let _ = io::stdout().write_all(receipt.to_line().as_bytes());
-    if let Some(owned) = owned {
-        owned.run();
+    os::catch_interrupts();
+    match accept() {
+        Ok(Ok(owned)) => owned.run(),
+        Ok(Err(twin)) => answer(&Receipt { job: Some(twin.id), duplicate: true, refusal: None }),
+        Err(refusal) => answer(&Receipt { refusal: Some(refusal), ..Receipt::default() }),
     }
+}
+
+/// The job goes on even if the server is gone.
+fn answer(receipt: &Receipt) {
+    let _ = io::stdout().write_all(receipt.to_line().as_bytes());
+}
+
+/// Hands out the job's id once its folder would survive a power cut.
+fn confirm(job: &Job) {
+    // Some file systems cannot sync a folder; the record itself is synced already.
+    let _ = os::sync_dir(job.dir()).and_then(|()| os::sync_dir(&job.config.jobs_dir));
+    answer(&Receipt { job: Some(job.id), ..Receipt::default() });
 }
 
 /// The job, or the identical one that is already under way.
@@ -100,8 +109,6 @@ fn enter(
             "{limit} jobs are unfinished, which is the limit. Wait for some to end, or cancel some."
         ))),
         Admission::Admitted(standing) => {
-            // Some file systems cannot sync a folder; the record itself is synced already.
-            let _ = os::sync_dir(job.dir()).and_then(|()| os::sync_dir(&job.config.jobs_dir));
             Ok(Ok(Owned { job, spec, prompt, supervisor, standing, lock }))
         }
     }
@@ -110,15 +117,21 @@ fn enter(
 impl Owned {
     fn run(self) {
         let Owned { job, spec, prompt, supervisor, standing, lock } = self;
-        let mut work = Work::new(&job, &spec, supervisor);
-        let done = match wait_in_queue(&job, &work.supervisor, standing) {
-            Ok(true) => work.run(&prompt),
-            Ok(false) => Ok(()),
-            Err(error) => Err(error.into()),
-        };
-        // If the result cannot be written, the next look at the job tries again and says why.
-        let _ = work.conclude(done).publish(&job);
-        drop(lock);
+        thread::scope(|scope| {
+            // agy starts meanwhile.
+            if thread::Builder::new()
+                .name("confirm".into())
+                .spawn_scoped(scope, || confirm(&job))
+                .is_err()
+            {
+                confirm(&job);
+            }
+            let mut work = Work::new(&job, &spec, supervisor);
+            let done = wait_in_queue(&job, &work, standing).and_then(|()| work.run(&prompt));
+            // If the result cannot be written, the next look at the job tries again and says why.
+            let _ = work.conclude(done).publish(&job);
+            drop(lock);
+        });
         queue::wake_next(&job);
         let _ = fs::remove_file(job.file("bell"));
         let _ = os::sync_dir(job.dir());
@@ -126,14 +139,11 @@ impl Owned {
     }
 }
 
-/// Returns whether the job got its turn, rather than being cancelled first.
-fn wait_in_queue(job: &Job, supervisor: &Supervisor, mut standing: Standing) -> io::Result<bool> {
+fn wait_in_queue(job: &Job, work: &Work, mut standing: Standing) -> Result<()> {
     while let Standing::Queued { ahead } = standing {
-        supervisor.doze(QUEUE_TICK * (ahead as u32 + 1).min(40));
-        if job.is_cancelled() {
-            return Ok(false);
-        }
+        work.supervisor.doze(QUEUE_TICK * (ahead as u32 + 1).min(40));
+        work.check_stop()?;
         standing = queue::retry(job)?;
     }
-    Ok(true)
+    Ok(())
 }

@@ -33,7 +33,7 @@ impl Job {
     }
 
     /// Another job in the same folder.
-    pub(super) fn sibling(&self, id: JobId) -> Job {
+    pub fn sibling(&self, id: JobId) -> Job {
         Job::at(&self.config, id)
     }
 

@@ -12,7 +12,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-const TICK: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_millis(500);
 const GRACE: Duration = Duration::from_secs(2);
 /// How long agy may stay after its result, and the shorter grace that follows.
 const LINGER: Duration = Duration::from_millis(1250);
@@ -66,10 +66,14 @@ impl Supervisor {
 
     /// Why the job must go no further, if it must not.
     pub fn must_stop(&self) -> Option<Stop> {
+        self.told_to_stop().or(self.time_left().is_zero().then_some(Stop::TimeLimit))
+    }
+
+    fn told_to_stop(&self) -> Option<Stop> {
         if self.job.is_cancelled() {
             Some(Stop::Cancelled)
         } else {
-            self.time_left().is_zero().then_some(Stop::TimeLimit)
+            os::was_interrupted().then_some(Stop::Signalled)
         }
     }
 
@@ -94,8 +98,8 @@ impl Supervisor {
         while !seen.exited && seen.stop.is_none() {
             let left =
                 seen.result_at.map_or(self.time_left(), |at| LINGER.saturating_sub(at.elapsed()));
-            if self.job.is_cancelled() {
-                seen.stop = Some(Stop::Cancelled);
+            if let Some(stop) = self.told_to_stop() {
+                seen.stop = Some(stop);
             } else if let Ok(signal) = self.signals.recv_timeout(left.min(TICK)) {
                 seen.add(signal);
             } else if left.is_zero() {

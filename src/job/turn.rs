@@ -101,17 +101,12 @@ impl Setup<'_> {
             recorder::record_events(&job, stdout, &events, steps, |news| guard.react(news));
             let _ = guard.signals.send(Signal::Drained);
         })?;
-        let (job, heard, resuming) =
-            (self.job.clone(), Arc::clone(heard), self.conversation.is_some());
+        let (job, heard) = (self.job.clone(), Arc::clone(heard));
         spawn("agy-stderr", move || {
             let mut told = false;
             recorder::record_stderr(&job, stderr, &heard, |said| {
-                let lost =
-                    (resuming && said.unknown_conversation).then_some(Stop::OtherConversation);
-                if let Some(stop) =
-                    lost.or(said.awaits_sign_in.then_some(Stop::SignIn)).filter(|_| !told)
-                {
-                    told = signals.send(Signal::MustStop(stop)).is_ok();
+                if said.awaits_sign_in && !told {
+                    told = signals.send(Signal::MustStop(Stop::SignIn)).is_ok();
                 }
             });
             let _ = signals.send(Signal::Drained);

@@ -5,12 +5,13 @@ use super::journal::Journal;
 use super::spec::Spec;
 use super::supervisor::Supervisor;
 use super::turn::Setup;
-use super::{Job, brief, policy, queue};
+use super::{Job, brief, policy};
 use crate::agy::extensions::Extensions;
 use crate::agy::invocation::user_message;
 use crate::agy::models;
 use crate::agy::permissions::Permissions;
 use crate::agy::store::is_conversation_id;
+use crate::agy::verdict::Stop;
 use crate::util::error::{Reason, Result};
 use crate::workspace;
 use std::time::{Duration, Instant};
@@ -47,9 +48,8 @@ impl<'a> Work<'a> {
         self.started = Some(Instant::now());
         self.supervisor.start_clock(Duration::from_secs(self.spec.limit_seconds));
         self.join_conversation()?;
-        if self.supervisor.must_stop().is_none() {
-            self.turn(&brief::task(prompt, self.spec.execute))?;
-        }
+        self.check_stop()?;
+        self.turn(&brief::task(prompt, self.spec.execute))?;
         if self.draft.outcome.succeeded() && self.spec.execute && !self.could_run_commands {
             self.draft.fail(Reason::Incomplete.because(
                 "agy could run no command here, so nothing was built or tested. Check the changes, or call antigravity_continue with \
@@ -72,13 +72,22 @@ impl<'a> Work<'a> {
         self.draft
     }
 
+    /// An error if the job must go no further. A cancelled job's error is dropped in the end.
+    pub fn check_stop(&self) -> Result<()> {
+        match self.supervisor.must_stop() {
+            None => Ok(()),
+            Some(Stop::TimeLimit) => Err(Reason::TimedOut.because("The job's time limit expired. Call again with a larger print_timeout_seconds.")),
+            Some(_) => Err(Reason::Interrupted.because("The process that ran this job was told to end before the job finished. Call again.")),
+        }
+    }
+
     /// A follow-up that was queued behind a conversation's first job learns its id only now.
     fn join_conversation(&mut self) -> Result<()> {
         let Some(opener) = self.spec.after else { return Ok(()) };
         let conversation = self.job.sibling(opener).conversation().filter(|id| is_conversation_id(id)).ok_or_else(|| {
             Reason::ResumeFailed.because(format!("Job {opener} ended before agy began a conversation, so there is none to continue."))
         })?;
-        queue::claim_conversation(self.job, &conversation)?;
+
         self.draft.outcome.requested_conversation = Some(conversation.clone());
         self.conversation = Some(conversation);
         Ok(())

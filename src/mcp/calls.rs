@@ -13,10 +13,12 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
 
 const MAX_IN_FLIGHT: usize = 512;
+/// Longer than a cancelled job takes to stop.
+const SETTLE: Duration = Duration::from_secs(3);
 
 struct InFlight {
     peer: Peer,
@@ -30,6 +32,7 @@ pub struct Calls {
     config: Arc<error::Result<Arc<Config>>>,
     /// By the JSON text of the request's id.
     in_flight: Arc<Mutex<HashMap<String, InFlight>>>,
+    one_ended: Arc<Condvar>,
     output: Output,
 }
 
@@ -38,6 +41,7 @@ impl Calls {
         Calls {
             config: Arc::new(Config::from_env().map(Arc::new)),
             in_flight: Arc::default(),
+            one_ended: Arc::default(),
             output,
         }
     }
@@ -74,10 +78,13 @@ impl Calls {
             let busy = Reason::Busy.because(format!("{MAX_IN_FLIGHT} calls are being served, which is the limit. Wait for some to return."));
             return Ok(Some(peer.tool_result(busy.into())));
         }
-        let entry =
-            InFlight { peer, began: Instant::now(), waker: waiter.waker(), cancelled: false };
+        let began = Instant::now();
+        let entry = InFlight { peer, began, waker: waiter.waker(), cancelled: false };
         let (calls, id, own_key) = (self.clone(), id.clone(), key.clone());
         let serve = move || {
+            if tool.effect == table::Effect::RunsAgy {
+                calls.let_cancelled_calls_end(began);
+            }
             let count = Cell::new(0_u64);
             let tell = |text: &str| {
                 calls.progress(&own_key, &token, count.replace(count.get() + 1) + 1, text)
@@ -98,6 +105,7 @@ impl Calls {
                 .map_err(|_| Fault::new(INTERNAL_ERROR, "The call met a bug in this server."));
             let wanted =
                 lock(&calls.in_flight).remove(&own_key).is_some_and(|call| !call.cancelled);
+            calls.one_ended.notify_all();
             if wanted {
                 respond(message::response(id, answer));
             }
@@ -109,10 +117,18 @@ impl Calls {
         Ok(None)
     }
 
+    /// A call that is repeated right after Esc must not be taken for a duplicate of the dying job.
+    fn let_cancelled_calls_end(&self, before: Instant) {
+        let dying = |calls: &mut HashMap<_, InFlight>| {
+            calls.values().any(|call| call.cancelled && call.began < before)
+        };
+        drop(self.one_ended.wait_timeout_while(lock(&self.in_flight), SETTLE, dying));
+    }
+
     fn progress(&self, key: &str, token: &Option<Value>, count: u64, text: &str) {
         let wanted = lock(&self.in_flight).get(key).is_some_and(|call| !call.cancelled);
         if wanted {
-            self.output.send(&message::notification(
+            self.output.offer(&message::notification(
                 "notifications/progress",
                 json!({"progressToken": token, "progress": count, "message": text}),
             ));

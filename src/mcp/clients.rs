@@ -43,6 +43,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn each_listed_client_is_answered_before_it_gives_up() {
+        let longest = |name, stateless| match Client::named(name, stateless).patience {
+            Patience::AtMost(wait) => Some(wait.as_secs()),
+            _ => None,
+        };
+        assert_eq!(longest("codex-mcp-client", true), Some(280));
+        assert_eq!(longest("codex-mcp-client", false), Some(50));
+        assert_eq!(longest("claude-code", true), Some(1500));
+        assert_eq!(longest("gemini-cli-mcp-client", false), Some(580));
+        assert_eq!(longest("other", false), None);
+    }
+
+    #[test]
     fn only_a_late_cancel_from_an_unlisted_client_spares_the_job() {
         let means =
             |name, seconds| Client::named(name, false).cancel_means(Duration::from_secs(seconds));

@@ -81,7 +81,11 @@ pub fn is_id(value: &Value) -> bool {
 }
 
 pub fn response(id: Value, answer: Result<Value, Fault>) -> Value {
-    let mut response = json!({"jsonrpc": "2.0", "id": id});
+    let mut response = json!({"jsonrpc": "2.0"});
+    // MCP's schemas leave an unknown id out, where JSON-RPC has `null`.
+    if !id.is_null() {
+        response["id"] = id;
+    }
     match answer {
         Ok(result) => response["result"] = result,
         Err(Fault { code, message, data }) => {

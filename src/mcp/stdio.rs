@@ -5,7 +5,7 @@ use serde_json::Value;
 use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
-const BACKLOG: usize = 32;
+const BACKLOG: usize = 256;
 
 /// A client that stops reading holds up those who send, and never grows a queue.
 #[derive(Clone)]
@@ -25,6 +25,11 @@ impl Output {
             drop(writing);
         })?;
         Ok((Output(sender), written))
+    }
+
+    /// For a message that may be dropped rather than wait for a client that is not reading.
+    pub fn offer(&self, message: &Value) {
+        let _ = self.0.try_send(format!("{message}\n"));
     }
 
     pub fn send(&self, message: &Value) {

@@ -8,7 +8,7 @@ use crate::agy::{install, models};
 use crate::config::Access;
 use crate::job::launch::launch;
 use crate::job::spec::Spec;
-use crate::job::{Job, JobId, State, conversations};
+use crate::job::{Job, JobId, State, conversations, policy};
 use crate::os;
 use crate::util::error::{Reason, Result, invalid};
 use std::path::PathBuf;
@@ -38,6 +38,7 @@ pub fn execute(call: &Call) -> Result<Reply> {
     if spec.model.is_none() {
         // The effort is part of the model's id, and agy's default model may not take one.
         let effort = spec.effort.take();
+        call.caller.progress.inspect(|tell| tell("choosing a model"));
         spec.model =
             models::newest_flash(call.config, &spec.agy.path, effort.as_deref().unwrap_or("high"));
         if let Some(effort) = effort.filter(|_| spec.model.is_none()) {
@@ -48,6 +49,9 @@ pub fn execute(call: &Call) -> Result<Reply> {
 }
 
 fn start_and_wait(call: &Call, spec: &Spec, prompt: &str, wait: Option<u64>) -> Result<Reply> {
+    if call.caller.waiter.is_aborted() {
+        return Err(Reason::Interrupted.because("The call was cancelled before its job began."));
+    }
     let launched = launch(call.config, spec, prompt)?;
     let job = &launched.job;
     if call.wait(slice::from_ref(job), wait, true) == Some(Wake::Abort) && !launched.duplicate {
@@ -83,22 +87,24 @@ fn thread(call: &Call) -> Result<Thread> {
             "job_id and conversation_id name different conversations. Give one of them.",
         ));
     }
-    let newest = thread
-        .conversation
-        .as_ref()
-        .and_then(|conversation| conversations::jobs(call.config, conversation).next());
-    // A record that cannot be read stops the call: guessing could turn a read-only conversation into one that writes.
-    thread.last = newest.or(job).map(|job| job.spec()).transpose()?;
+    let turns = match (&thread.conversation, job.zip(thread.after)) {
+        (Some(conversation), _) => conversations::jobs(call.config, conversation).collect(),
+        (None, Some((job, opener))) => conversations::jobs_behind(&job.sibling(opener))?,
+        (None, None) => Vec::new(),
+    };
+    thread.last = conversations::inheritance(&turns)?;
+    if let Some(conversation) = &thread.conversation {
+        policy::check_conversation(call.config, conversation)?;
+    }
     Ok(thread)
 }
 
 fn thread_of(job: &Job) -> Result<Thread> {
     let unfinished = !matches!(job.look()?, State::Finished(_));
-    match job.conversation().filter(|id| is_conversation_id(id)) {
+    let opener = job.sibling(job.spec()?.after.unwrap_or(job.id));
+    match job.conversation().or_else(|| opener.conversation()).filter(|id| is_conversation_id(id)) {
         Some(conversation) => Ok(Thread { conversation: Some(conversation), ..Thread::default() }),
-        None if unfinished => {
-            Ok(Thread { after: Some(job.spec()?.after.unwrap_or(job.id)), ..Thread::default() })
-        }
+        None if unfinished => Ok(Thread { after: Some(opener.id), ..Thread::default() }),
         None => Err(Reason::NotFound.because(format!(
             "Job {} ended before agy began a conversation. Start again with run_antigravity.",
             job.id
@@ -149,7 +155,7 @@ fn cwd(call: &Call, thread: &Thread) -> Result<PathBuf> {
     if let Some(given) = call.args.dir("cwd").or_else(|| call.args.dir("project_path")) {
         return Ok(given);
     }
-    let recorded = || Store::new(&call.config.home).cwd(thread.conversation.as_ref()?);
+    let recorded = || conversations::cwd(call.config, thread.conversation.as_ref()?);
     if let Some(earlier) = thread.last.as_ref().map(|last| last.cwd.clone()).or_else(recorded) {
         return existing_dir(&earlier)
             .map(PathBuf::from)

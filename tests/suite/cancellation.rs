@@ -67,3 +67,15 @@ fn abandoning_a_wait_for_the_result_stops_nothing() {
     server.result(&job).answered("Made.");
     assert!(server.drain().iter().all(|message| message["id"] != call));
 }
+
+#[test]
+fn a_call_repeated_right_after_esc_is_a_new_job() {
+    let (world, server) = setup();
+    let task = || task!([world.gate(), ["say", "Done."]]);
+    let first = server.begin("run_antigravity", task());
+    let dying = world.await_only_job(&server);
+    server.abandon(first);
+    let retry = server.start(task());
+    world.open_gate();
+    assert_ne!(server.result(&retry).succeeded().id(), dying.id());
+}

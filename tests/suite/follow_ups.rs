@@ -129,3 +129,26 @@ fn follow_ups_from_two_servers_run_one_after_the_other() {
     other.result(&third).answered("Done.").is("num_turns", 3);
     other.result(&second).answered("Second.").is("num_turns", 2);
 }
+
+#[test]
+fn a_follow_up_that_never_ran_passes_on_no_wider_access_and_no_model() {
+    let (world, server) = setup();
+    let first = server.start(task!([world.gate(), ["say", "First."]], "read_only": true));
+    let other = world.dir("other");
+    let dropped = plain!("job_id": first.id(), "yolo": true, "cwd": other, "timeout_seconds": 0);
+    server.cancel(&server.resume(dropped)).is("status", "cancelled");
+    world.open_gate();
+    server.resume(plain!("job_id": first.id(), "model": "typo")).failed("invalid_model");
+    let agy = world.agy(&server.resume(plain!("job_id": first.id())).succeeded());
+    assert_eq!((agy.flag("--add-dir"), agy.flag("--model")), (Some(&*world.project), None));
+    agy.assert_rules("deny", &["write_file(*)"]);
+}
+
+#[test]
+fn allowed_directories_confine_conversations_too() {
+    let (world, server) = setup();
+    let outside = server.run(plain!("cwd": world.dir("other")));
+    let confined = world.server_with(&[("ANTIGRAVITY_MCP_ALLOWED_DIRS", &world.project)]);
+    let call = plain!("conversation_id": outside.conversation(), "cwd": world.project);
+    confined.resume(call).refused("not_allowed");
+}

@@ -84,3 +84,23 @@ fn an_agy_that_someone_else_signals_is_interrupted() {
         server.result(&job).failed("interrupted").is("answer", "So far").is("partial", true);
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_runner_that_is_told_to_end_takes_its_tree_with_it() {
+    let (world, server) = setup();
+    let job = server.start(task!([["ignore_sigterm"], ["grandchild"], ["read", "a"], ["hang"]]));
+    server.await_status(&job, "progress", "read_file");
+    os::terminate(world.runner(&job));
+    eventually("the result", || world.job_file(&job, "result").exists().then_some(()));
+    world.assert_no_agy_left();
+    server.result(&job).failed("interrupted");
+}
+
+#[test]
+fn a_probe_leaves_no_process_behind() {
+    let probe = json!([["grandchild"], ["stdout", "m-1\tM\n"], ["exit", 0]]).to_string();
+    let (world, server) = setup_with(&[("STAND_IN_MODELS", &probe)]);
+    assert_eq!(column(&server.call("antigravity_models", json!({}))["models"], "id"), ["m-1"]);
+    world.assert_no_agy_left();
+}

@@ -189,3 +189,20 @@ fn a_schema_reaches_agy_and_its_value_comes_back() {
     server.run(task!([value, ["fail", NO_CAPACITY]], "json_schema": schema)).succeeded().warns();
     server.run(plain!("json_schema": schema)).failed("incomplete").is("answer", "Done.");
 }
+
+#[test]
+fn the_advice_after_a_denial_can_be_followed() {
+    let (_world, server) = setup();
+    let job = server.run(task!([["denied", "cd web && npm install 2>&1"]]));
+    job.failed("permission_denied").mentions("message", r#"["cd web","npm install"]"#);
+    server
+        .resume(plain!("job_id": job.id(), "allow_commands": ["cd web", "npm install"]))
+        .succeeded();
+}
+
+#[test]
+fn a_turn_that_agy_says_ended_in_error_is_no_success() {
+    let (_world, server) = setup();
+    let died = task!([["say", "Next I test."], ["command", "make"], ["result", {"finished_reason": "error"}]]);
+    server.run(died).failed("agy_error");
+}

@@ -3,12 +3,14 @@
 mod bell;
 mod family;
 mod files;
+mod interrupts;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 mod system;
 mod tree;
 
 pub use bell::{listen, ring};
 pub use files::*;
+pub use interrupts::{catch_interrupts, was_interrupted};
 pub use system::{IGNORES_CASE, own_command, sandbox_works};
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
 
