@@ -95,13 +95,7 @@ impl Permissions<'_> {
     }
 
     fn secrets(&self, config: &Config) -> Vec<PathBuf> {
-        let in_home = SECRETS_IN_HOME.iter().map(|name| config.home.join(name));
-        let listed =
-            in_home.chain(Store::new(&config.home).token_files()).chain([config.jobs_dir.clone()]);
-        let mut existing: Vec<_> = listed
-            .filter(|path| path.exists())
-            .filter_map(|path| os::resolve(&path).ok())
-            .collect();
+        let mut existing = secret_paths(config);
         let mut secrets = Vec::new();
         while let Some(secret) = existing.pop() {
             if !self.dirs().any(|dir| os::is_within(dir, &secret)) {
@@ -159,6 +153,14 @@ impl Permissions<'_> {
         }
         note.join(" ")
     }
+}
+
+/// The places, resolved, that hold credentials or other jobs, and that exist here.
+pub fn secret_paths(config: &Config) -> Vec<PathBuf> {
+    let in_home = SECRETS_IN_HOME.iter().map(|name| config.home.join(name));
+    let listed =
+        in_home.chain(Store::new(&config.home).token_files()).chain([config.jobs_dir.clone()]);
+    listed.filter(|path| path.exists()).filter_map(|path| os::resolve(&path).ok()).collect()
 }
 
 /// On Windows a plain rule matches nothing, and a loose pattern would span chained commands.

@@ -1,5 +1,7 @@
 //! The words that we add to the user's prompt.
 
+use std::path::Path;
+
 const WORKING_RULES: &str = "\
 Carry out the task below under these rules.
 - Work only inside the project, unless the task allows more. Leave unrelated files and the user's existing changes as they are.
@@ -17,4 +19,17 @@ pub fn task(prompt: &str, execute: bool) -> String {
 
 pub fn file_list(names: &str) -> String {
     format!("\nThe project's files:\n{names}")
+}
+
+pub fn copy(copy: &Path, project: &Path) -> String {
+    format!(
+        "{copy:?} is a private copy that stands for the project {project:?}: work in the copy, whichever of them the task names.\n"
+    )
+}
+
+pub fn fix(command: &str, how: &str, output: &str) -> String {
+    format!(
+        "Your work was checked with `{command}`, which {how}. Fix the cause, and do not weaken the check. \
+         The end of its output:\n\n{output}"
+    )
 }

@@ -1,9 +1,10 @@
 //! Removing old jobs. Runners do it after their own result is out, so that no reply waits for it.
 
-use super::{Job, conversations, record};
+use super::{Job, conversations, record, tracking};
 use crate::os;
 use crate::util::clock::{self, DAY};
-use crate::util::error::if_present;
+use crate::util::error::{Result, if_present};
+use std::collections::BTreeMap;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -20,8 +21,19 @@ pub fn now_and_then(finished: &Job) {
     let _ = os::write_private(&stamp, days.as_bytes());
     // What ended while this job ran may not have been collected yet, however short the keeping time.
     let cutoff = clock::now().saturating_sub(keep).min(finished.id.created());
-    for id in Job::ids(config).unwrap_or_default() {
-        let _ = expire(&finished.sibling(id), cutoff);
+    let mut by_project = BTreeMap::<_, Vec<_>>::new();
+    for job in Job::ids(config).unwrap_or_default().into_iter().map(|id| finished.sibling(id)) {
+        if has_expired(&job, cutoff).unwrap_or(false) {
+            let project = job.spec().ok().filter(|spec| spec.is_tracked()).map(|spec| spec.cwd);
+            by_project.entry(project).or_default().push(job);
+        }
+    }
+    for (project, jobs) in by_project {
+        let forget = |spec| finished.project(&spec).forget(&tracking::owners(&jobs));
+        // Snapshots go first, so that none outlives its job.
+        if project.is_none() || jobs[0].spec().is_ok_and(|spec| forget(spec).is_ok()) {
+            jobs.iter().for_each(|job| _ = remove(job));
+        }
     }
     for entry in fs::read_dir(config.cache_dir()).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
@@ -32,18 +44,27 @@ pub fn now_and_then(finished: &Job) {
     }
 }
 
-fn expire(job: &Job, cutoff: Duration) -> io::Result<()> {
-    let Ok(result) = job.file("result").metadata() else {
-        let abandoned = clock::age(&job.file("lock").metadata()?) > DAY && !job.is_live();
-        return if job.exists() || !abandoned { Ok(()) } else { fs::remove_dir_all(job.dir()) };
-    };
-    // Without a lock file it is not ours, whatever its name. One in an unknown format is left to its writer.
-    if clock::modified(&result) >= cutoff
-        || !job.file("lock").exists()
-        || job.result().is_err_and(|error| !record::is_damage(&error))
-    {
-        return Ok(());
+fn has_expired(job: &Job, cutoff: Duration) -> Result<bool> {
+    // Without a lock file it is not ours, whatever its name.
+    let made = job.file("lock").metadata()?;
+    if !job.exists() {
+        return Ok(clock::age(&made) > DAY && !job.is_live());
     }
+    let Ok(result) = job.file("result").metadata() else {
+        // A job whose runner died unseen may have left processes and a copy.
+        return job.look().map(|_| false);
+    };
+    if clock::modified(&result) >= cutoff {
+        return Ok(false);
+    }
+    match job.spec() {
+        Ok(spec) => Ok(!job.has_unapplied_work(&spec)?),
+        // One in an unknown format is left to the version that wrote it.
+        Err(error) => Ok(record::is_damage(&error)),
+    }
+}
+
+fn remove(job: &Job) -> io::Result<()> {
     let conversation = job.conversation();
     // The record goes first: from then on the job does not exist, even if we are killed.
     if_present(fs::remove_file(job.file("job")))?;

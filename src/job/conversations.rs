@@ -1,5 +1,6 @@
 //! Which jobs belong to a conversation: one small file each, with a job id a line.
 
+use super::journal::Journal;
 use super::spec::Spec;
 use super::{Job, JobId, queue};
 use crate::agy::store::{Store, is_conversation_id};
@@ -16,11 +17,13 @@ pub(super) fn dir(config: &Config) -> PathBuf {
     config.jobs_dir.join("conversations")
 }
 
-pub(super) fn add(job: &Job, conversation: &str) -> io::Result<()> {
-    if !is_conversation_id(conversation) {
-        return Ok(());
+/// Makes a job one of a conversation's, and lets that be seen.
+pub(super) fn join(job: &Job, conversation: &str) -> io::Result<()> {
+    if is_conversation_id(conversation) {
+        os::append(&dir(&job.config).join(conversation))?
+            .write_all(format!("{}\n", job.id).as_bytes())?;
     }
-    os::append(&dir(&job.config).join(conversation))?.write_all(format!("{}\n", job.id).as_bytes())
+    job.note(Journal { conversation: Some(conversation.into()), ..Journal::default() })
 }
 
 /// The conversation's jobs that are still kept, newest first.
@@ -45,13 +48,14 @@ pub fn jobs_behind(opener: &Job) -> io::Result<Vec<Job>> {
 }
 
 /// What a follow-up inherits from, given the turns newest first. A job that ended before agy took
-/// it up is passed over, unless it was read-only: access never widens by accident. For the same
+/// it up is passed over, unless it was read-only or isolated: access never widens by accident. For the same
 /// reason, a record that cannot be read is an error.
 pub fn inheritance(turns: &[Job]) -> Result<Option<Spec>> {
-    let mut read_only = false;
+    let (mut read_only, mut isolate) = (false, false);
     for (newer, job) in turns.iter().enumerate() {
         let spec = job.spec()?;
         read_only |= spec.access == Access::Read;
+        isolate |= spec.isolate;
         let never_ran =
             job.result().ok().flatten().is_some_and(|result| result.outcome.conversation.is_none());
         if !never_ran || newer + 1 == turns.len() {
@@ -59,6 +63,7 @@ pub fn inheritance(turns: &[Job]) -> Result<Option<Spec>> {
             return Ok(Some(Spec {
                 access: if read_only { Access::Read } else { spec.access },
                 model,
+                isolate,
                 ..spec
             }));
         }

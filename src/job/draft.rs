@@ -11,7 +11,9 @@ use crate::agy::verdict::{Evidence, Stop, judge};
 use crate::config::Access;
 use crate::os;
 use crate::util::error::Error;
+use crate::util::json::Json;
 use crate::util::{clock, lines};
+use crate::workspace::FileChange;
 use std::io::{self, Write};
 
 const LOG_TAIL: u64 = 256 << 10;
@@ -21,6 +23,7 @@ pub struct Draft {
     pub outcome: Outcome,
     answer: Answer,
     structured_output: String,
+    changes: String,
     broke_rules: bool,
 }
 
@@ -55,6 +58,11 @@ impl Draft {
             None => self.outcome.failure = Some(failure),
             Some(_) => self.warn(failure.message),
         }
+    }
+
+    pub fn set_changes(&mut self, files: Vec<FileChange>) {
+        self.outcome.total_files = Some(files.len() as u64);
+        self.changes = files.iter().map(Json::to_line).collect();
     }
 
     pub fn add_turn(&mut self, job: &Job, spec: &Spec, end: TurnEnd) {
@@ -121,9 +129,11 @@ impl Draft {
             }
         }
         self.outcome.structured_bytes = self.structured_output.len() as u64;
+        self.outcome.changes_bytes = self.changes.len() as u64;
         os::write_whole(&job.file("result"), |file| {
             record::write_header(file, &self.outcome)?;
             file.write_all(self.structured_output.as_bytes())?;
+            file.write_all(self.changes.as_bytes())?;
             self.answer.write(job, file)
         })?;
         queue::give_up_claims(job)

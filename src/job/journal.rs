@@ -7,6 +7,7 @@ use crate::util::json::{Json, json_struct};
 use serde_json::{Map, Value};
 use std::fs;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 json_struct! {
     /// Each line of the file sets some of these fields, and the last line to set one wins.
@@ -17,6 +18,8 @@ json_struct! {
         pub waiting_for: Option<String>,
         pub started_millis: Option<u64>,
         pub conversation: Option<String>,
+        /// Where an isolated job works.
+        pub copy: Option<PathBuf>,
         /// Where the current turn starts in the output file.
         pub turn_start: Option<u64>,
         pub earlier_usage: Option<Usage>,

@@ -22,12 +22,15 @@ mod queue;
 mod record;
 mod recorder;
 mod recovery;
+mod restoring;
 pub mod runner;
 pub mod spec;
 mod store;
 mod supervisor;
 mod ticket;
+pub mod tracking;
 mod turn;
+mod verify;
 mod work;
 
 pub use id::JobId;

@@ -5,7 +5,7 @@ use crate::util::error::{Error, Result};
 use crate::util::json::json_struct;
 use crate::util::lines::read_range;
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 json_struct! {
@@ -27,8 +27,22 @@ json_struct! {
         pub retry_at: Option<String>,
         pub warnings: Vec<String>,
         pub progress: Vec<String>,
+        pub verify: Option<Verify>,
+        /// Whether the project's archive holds the job's changes.
+        pub tracked: bool,
+        /// None for a job that cannot write, or whose changes could not be recorded.
+        pub total_files: Option<u64>,
         pub structured_bytes: u64,
         pub changes_bytes: u64,
+    }
+}
+
+json_struct! {
+    pub struct Verify {
+        pub passed: bool,
+        pub exit_code: Option<i64>,
+        pub rounds: u64,
+        pub output: String,
     }
 }
 
@@ -68,6 +82,14 @@ impl Finished {
 
     pub fn len(&self, part: Part) -> u64 {
         self.bounds[part as usize + 1] - self.bounds[part as usize]
+    }
+
+    /// The changed files, one JSON object each.
+    pub fn changes(&self) -> io::Result<impl Iterator<Item = Vec<u8>>> {
+        (&self.file).seek(SeekFrom::Start(self.bounds[Part::Changes as usize]))?;
+        Ok(BufReader::new((&self.file).take(self.len(Part::Changes)))
+            .split(b'\n')
+            .map_while(io::Result::ok))
     }
 
     pub fn range(&self, part: Part, offset: u64, length: u64) -> io::Result<Vec<u8>> {

@@ -60,6 +60,9 @@ pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
     if !spec.allow_commands.is_empty() {
         check_access(config, Access::Full, "allow_commands")?;
     }
+    if spec.verify_command.is_some() {
+        check_access(config, Access::Full, "verify_command")?;
+    }
     spec.allow_commands.iter().try_for_each(|command| check_command(command))?;
     for dir in [&spec.cwd].into_iter().chain(&spec.add_dirs) {
         check_dir(dir)?;

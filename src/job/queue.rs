@@ -2,7 +2,7 @@
 
 use super::journal::Journal;
 use super::spec::Spec;
-use super::ticket::{self, Ticket, Wait};
+use super::ticket::{self, Ticket};
 use super::{Job, JobId, conversations, recovery};
 use crate::os;
 use crate::util::error::{At, if_present};
@@ -10,6 +10,7 @@ use crate::util::json::Json;
 use crate::util::{clock, hash};
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::path::Path;
 
 const MAX_UNFINISHED: usize = 256;
 
@@ -36,7 +37,7 @@ impl Queue {
         let dir = ticket::dir(&job.config);
         let _lock = os::lock(&dir.join("lock"))?;
         let read = |entry: fs::DirEntry| {
-            JobId::parse(entry.file_name().to_str()?)?;
+            JobId::parse(entry.path().file_stem()?.to_str()?)?;
             // A ticket is updated by appending, so a write that fails leaves the one before.
             let mut ticket = fs::read(entry.path())
                 .ok()?
@@ -52,23 +53,36 @@ impl Queue {
         Ok(Queue { tickets, _lock })
     }
 
-    /// The queue once the dead jobs among those that `matter` are recovered and gone.
-    fn open_settled(job: &Job, matter: impl Fn(&[Ticket]) -> Vec<JobId>) -> io::Result<Queue> {
+    /// The queue once the dead among the tickets that `matter` are recovered and gone.
+    fn open_settled(job: &Job, matter: impl Fn(&[Ticket], &Ticket) -> bool) -> io::Result<Queue> {
         loop {
             let queue = Queue::open(job)?;
-            let dead: Vec<_> = matter(&queue.tickets)
-                .into_iter()
-                .map(|id| job.sibling(id))
-                .filter(|other| !other.is_live())
+            let lives = |ticket: &Ticket| {
+                if ticket.restoring {
+                    job.sibling(ticket.job).is_restoring()
+                } else {
+                    job.sibling(ticket.job).is_live()
+                }
+            };
+            let dead: Vec<_> = queue
+                .tickets
+                .iter()
+                .filter(|ticket| matter(&queue.tickets, ticket) && !lives(ticket))
+                .cloned()
                 .collect();
             if dead.is_empty() {
                 return Ok(queue);
             }
             drop(queue);
-            for other in dead {
-                // One that cannot be recorded now is recovered at a later look; it must not block the rest.
-                let _ = recovery::recover(&other);
-                give_up_claims(&other)?;
+            for ticket in dead {
+                let other = job.sibling(ticket.job);
+                if ticket.restoring {
+                    other.settle_restore()?;
+                } else {
+                    // One that cannot be recorded now is recovered at a later look; it must not block the rest.
+                    let _ = recovery::recover(&other);
+                    give_up_claims(&other)?;
+                }
             }
             wake_next(job);
         }
@@ -104,19 +118,15 @@ impl Queue {
 }
 
 fn save(job: &Job, ticket: &Ticket) -> io::Result<()> {
-    let path = ticket::path(job);
+    let path = if ticket.restoring { ticket::restore_path(job) } else { ticket::path(job) };
     os::append(&path)?.write_all(ticket.to_line().as_bytes()).at(&path)
 }
 
-/// The jobs whose death would change where `own` stands.
-fn in_the_way(tickets: &[Ticket], own: JobId) -> Vec<JobId> {
-    match ticket::plan(tickets).find(|(ticket, _)| ticket.job == own).and_then(|(_, wait)| wait) {
-        Some(Wait::Conversation(other) | Wait::Directory(other)) => vec![other],
-        Some(Wait::Slot(_)) => {
-            tickets.iter().map(|ticket| ticket.job).filter(|&other| other != own).collect()
-        }
-        None => Vec::new(),
-    }
+/// Whether the end of `other` could let `own` start.
+fn in_the_way(tickets: &[Ticket], own: &Ticket, other: &Ticket) -> bool {
+    tickets.len() as u64 >= own.slots.min(MAX_UNFINISHED as u64)
+        || other.shares_dir(own)
+        || other.shares_conversation(own)
 }
 
 /// Enters a job, and calls `publish` to make it visible, unless it is a duplicate or the queue is full.
@@ -132,19 +142,14 @@ pub fn admit(
         job: job.id,
         place: 0,
         running: false,
+        restoring: false,
         slots: job.config.max_jobs,
         call: dirs.contains(&spec.cwd).then(|| hash((call.to_line() + prompt).as_bytes())),
         dirs,
         conversation: spec.conversation.clone().or_else(|| job.sibling(spec.after?).conversation()),
         opener: spec.after.unwrap_or(job.id),
     };
-    let mut queue = Queue::open_settled(job, |tickets| {
-        let crowded = tickets.len() >= MAX_UNFINISHED.min(ticket.slots as usize);
-        let near = |other: &&Ticket| {
-            crowded || other.shares_dir(&ticket) || other.shares_conversation(&ticket)
-        };
-        tickets.iter().filter(near).map(|other| other.job).collect()
-    })?;
+    let mut queue = Queue::open_settled(job, |tickets, other| in_the_way(tickets, &ticket, other))?;
     let alike = |other: &&Ticket| {
         ticket.call.is_some()
             && other.call == ticket.call
@@ -165,7 +170,7 @@ pub fn admit(
     ticket.place = queue.tickets.last().map_or(0, |last| last.place.saturating_add(1));
     save(job, &ticket)?;
     if let Some(conversation) = &ticket.conversation {
-        join(job, conversation)?;
+        conversations::join(job, conversation)?;
     }
     queue.tickets.push(ticket);
     let standing = queue.try_start(job)?;
@@ -175,7 +180,10 @@ pub fn admit(
 
 /// Another try for a job that is queued.
 pub fn retry(job: &Job) -> io::Result<Standing> {
-    Queue::open_settled(job, |tickets| in_the_way(tickets, job.id))?.try_start(job)
+    let matters = |tickets: &[Ticket], other: &Ticket| {
+        tickets.iter().any(|own| own.job == job.id && in_the_way(tickets, own, other))
+    };
+    Queue::open_settled(job, matters)?.try_start(job)
 }
 
 /// Claims a conversation that has just got its id, and only then lets the id be seen.
@@ -186,7 +194,7 @@ pub fn claim_conversation(job: &Job, conversation: &str) -> io::Result<()> {
     save(job, ticket)?;
     let mut turns =
         queue.tickets.iter().filter(|ticket| ticket.opener == job.id || ticket.job == job.id);
-    turns.try_for_each(|ticket| join(&job.sibling(ticket.job), conversation))
+    turns.try_for_each(|ticket| conversations::join(&job.sibling(ticket.job), conversation))
 }
 
 /// The unfinished jobs that wait to follow up on this one, which has no conversation yet.
@@ -195,14 +203,37 @@ pub fn followers(opener: &Job) -> io::Result<Vec<JobId>> {
     Ok(tickets.filter(|ticket| ticket.opener == opener.id).map(|ticket| ticket.job).collect())
 }
 
-fn join(job: &Job, conversation: &str) -> io::Result<()> {
-    conversations::add(job, conversation)?;
-    job.note(Journal { conversation: Some(conversation.into()), ..Journal::default() })
+/// Claims a directory for an undo or apply of `job`, or names the job that is in the way.
+pub fn claim_for_restore(job: &Job, dir: &Path) -> io::Result<Option<JobId>> {
+    let (id, dirs) = (job.id, vec![dir.into()]);
+    let ticket = Ticket {
+        job: id,
+        place: 0,
+        running: true,
+        restoring: true,
+        slots: 0,
+        dirs,
+        conversation: None,
+        opener: id,
+        call: None,
+    };
+    let queue = Queue::open_settled(job, |_, other| other.shares_dir(&ticket))?;
+    match queue.tickets.iter().find(|other| other.job != id && other.shares_dir(&ticket)) {
+        Some(other) => Ok(Some(other.job)),
+        None => save(job, &ticket).map(|()| None),
+    }
+}
+
+pub fn end_restore(job: &Job) -> io::Result<()> {
+    remove(&ticket::restore_path(job))
 }
 
 pub fn give_up_claims(job: &Job) -> io::Result<()> {
-    let path = ticket::path(job);
-    if_present(fs::remove_file(&path)).at(&path).map(drop)
+    remove(&ticket::path(job))
+}
+
+fn remove(ticket: &Path) -> io::Result<()> {
+    if_present(fs::remove_file(ticket)).at(ticket).map(drop)
 }
 
 /// Wakes the jobs that can start, and the first that cannot: it now keeps the closest watch.

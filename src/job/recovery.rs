@@ -2,6 +2,7 @@
 
 use super::draft::{Draft, TurnEnd};
 use super::supervisor::Exit;
+use super::tracking::Tracking;
 use super::{Job, queue, record};
 use crate::agy::verdict::Stop;
 use crate::os;
@@ -37,6 +38,9 @@ pub fn recover(job: &Job) -> Result<()> {
                 &spec,
                 TurnEnd { requested_conversation: resumed, output_start, heard, exit },
             );
+            if let Some(tracking) = Tracking::resume(job, &spec) {
+                tracking.conclude(&spec, &mut draft, false);
+            }
         }
         Err(damaged) if record::is_damage(&damaged) => draft.fail(damaged),
         Err(unknown) => return Err(unknown),

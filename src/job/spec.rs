@@ -20,6 +20,9 @@ json_struct! {
         /// As JSON text.
         pub json_schema: Option<String>,
         pub limit_seconds: u64,
+        pub isolate: bool,
+        pub verify_command: Option<String>,
+        pub fix_rounds: u64,
         pub conversation: Option<String>,
         /// The job that begins the conversation, when that had no id yet.
         pub after: Option<JobId>,
@@ -36,10 +39,16 @@ impl Spec {
         self.conversation.is_some() || self.after.is_some()
     }
 
+    /// Whether snapshots are taken of where it works.
+    pub fn is_tracked(&self) -> bool {
+        self.isolate || self.access != Access::Read
+    }
+
     /// The user's directories that the job may write to.
     pub fn written_dirs(&self) -> Vec<PathBuf> {
         [&self.cwd]
             .into_iter()
+            .filter(|_| !self.isolate)
             .chain(&self.add_dirs)
             .filter(|_| self.access != Access::Read)
             .cloned()

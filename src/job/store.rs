@@ -24,7 +24,7 @@ pub struct Job {
 pub enum State {
     Queued(Journal),
     Running(Journal),
-    Finished(Finished),
+    Finished(Box<Finished>),
 }
 
 impl Job {
@@ -143,7 +143,7 @@ impl Job {
     /// The state now. A job whose runner has died is recovered on the way.
     pub fn look(&self) -> Result<State> {
         if let Some(finished) = self.result()? {
-            return Ok(State::Finished(finished));
+            return Ok(State::Finished(finished.into()));
         }
         if self.is_live() {
             let journal = self.journal();
@@ -155,7 +155,7 @@ impl Job {
         }
         recovery::recover(self)?;
         self.result()?
-            .map(State::Finished)
+            .map(|finished| State::Finished(finished.into()))
             .ok_or_else(|| Reason::NotFound.because(format!("Job {} was removed.", self.id)))
     }
 

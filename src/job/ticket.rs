@@ -12,6 +12,8 @@ json_struct! {
         /// The order of arrival, which a clock that steps back cannot upset.
         pub place: u64,
         pub running: bool,
+        /// It is not the job that claims, but an undo or apply of it, which takes no slot.
+        pub restoring: bool,
         /// The cap on running jobs, as this job's server has it.
         pub slots: u64,
         pub dirs: Vec<PathBuf>,
@@ -29,6 +31,10 @@ pub fn dir(config: &Config) -> PathBuf {
 
 pub fn path(job: &Job) -> PathBuf {
     dir(&job.config).join(job.id.to_string())
+}
+
+pub fn restore_path(job: &Job) -> PathBuf {
+    path(job).with_extension("restore")
 }
 
 impl Ticket {
@@ -67,7 +73,8 @@ impl Wait {
 
 /// For each queued ticket in order, what it waits for, if anything. `tickets` is in order of arrival.
 pub fn plan(tickets: &[Ticket]) -> impl Iterator<Item = (&Ticket, Option<Wait>)> {
-    let mut taken = tickets.iter().filter(|ticket| ticket.running).count() as u64;
+    let mut taken =
+        tickets.iter().filter(|ticket| ticket.running && !ticket.restoring).count() as u64;
     tickets.iter().filter(|ticket| !ticket.running).map(move |ticket| {
         let mut ahead = tickets.iter().filter(|other| other.running || other.place < ticket.place);
         let conflict = ahead.find_map(|other| match ticket.shares_conversation(other) {

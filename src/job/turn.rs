@@ -115,13 +115,9 @@ impl Setup<'_> {
 }
 
 impl Started {
-    /// Sends the message, if the turn is to go ahead, and sees agy to its end.
-    pub fn finish(
-        mut self,
-        supervisor: &Supervisor,
-        message: Option<String>,
-    ) -> io::Result<(Heard, Exit)> {
-        if let Some((message, mut stdin)) = message.zip(self.tree.child.stdin.take()) {
+    /// Sends the message and sees agy to its end.
+    pub fn finish(mut self, supervisor: &Supervisor, message: String) -> io::Result<(Heard, Exit)> {
+        if let Some(mut stdin) = self.tree.child.stdin.take() {
             // An agy that does not read shows in the verdict, and must not block us.
             spawn("agy-stdin", move || _ = stdin.write_all(message.as_bytes()))?;
         }

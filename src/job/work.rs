@@ -1,19 +1,23 @@
-//! What a runner does once its job has left the queue.
+//! What a runner does once its job has left the queue: agy's turns, and the checks between them.
 
 use super::draft::{Draft, TurnEnd};
 use super::journal::Journal;
 use super::spec::Spec;
 use super::supervisor::Supervisor;
-use super::turn::Setup;
-use super::{Job, brief, policy};
+use super::tracking::Tracking;
+use super::turn::{Setup, users_file};
+use super::{Job, brief, conversations, policy, verify};
 use crate::agy::extensions::Extensions;
 use crate::agy::invocation::user_message;
 use crate::agy::models;
 use crate::agy::permissions::Permissions;
 use crate::agy::store::is_conversation_id;
 use crate::agy::verdict::Stop;
-use crate::util::error::{Reason, Result};
+use crate::util::error::{Error, Reason, Result};
+use crate::util::text::clip;
 use crate::workspace;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 const FILE_LIST_ROOM: usize = 40_000;
@@ -23,9 +27,11 @@ pub struct Work<'a> {
     spec: &'a Spec,
     pub supervisor: Supervisor,
     draft: Draft,
+    tracking: Option<Tracking>,
     started: Option<Instant>,
     conversation: Option<String>,
     could_run_commands: bool,
+    wrote_extensions: bool,
 }
 
 impl<'a> Work<'a> {
@@ -33,14 +39,17 @@ impl<'a> Work<'a> {
         let mut draft = Draft::default();
         draft.outcome.warnings = spec.warnings.clone();
         draft.outcome.requested_conversation = spec.conversation.clone();
+        let (tracking, conversation) = (Tracking::resume(job, spec), spec.conversation.clone());
         Work {
             job,
             spec,
             supervisor,
             draft,
+            tracking,
             started: None,
-            conversation: spec.conversation.clone(),
+            conversation,
             could_run_commands: true,
+            wrote_extensions: false,
         }
     }
 
@@ -49,36 +58,50 @@ impl<'a> Work<'a> {
         self.supervisor.start_clock(Duration::from_secs(self.spec.limit_seconds));
         self.join_conversation()?;
         self.check_stop()?;
+        self.isolate()?;
         self.turn(&brief::task(prompt, self.spec.execute))?;
-        if self.draft.outcome.succeeded() && self.spec.execute && !self.could_run_commands {
-            self.draft.fail(Reason::Incomplete.because(
+        match &self.spec.verify_command {
+            Some(command) => self.verify_and_fix(command),
+            None if self.draft.outcome.succeeded() && self.spec.execute && !self.could_run_commands => Err(Reason::Incomplete.because(
                 "agy could run no command here, so nothing was built or tested. Check the changes, or call antigravity_continue with \
                  verify_command or allow_commands.",
-            ));
+            )),
+            None => Ok(()),
         }
-        Ok(())
     }
 
-    pub fn conclude(mut self, done: Result<()>) -> Draft {
+    pub fn conclude(self, done: Result<()>) -> Draft {
+        let Work { job, spec, mut draft, tracking, started, .. } = self;
         if let Err(failure) = done {
-            self.draft.fail(failure);
+            draft.fail(failure);
         }
-        let outcome = &mut self.draft.outcome;
-        outcome.cancelled |= self.job.is_cancelled();
-        outcome.millis = self.started.map(|start| start.elapsed().as_millis() as u64);
-        if outcome.failure.as_ref().is_some_and(|failure| failure.reason == Reason::InvalidModel) {
-            models::forget(&self.job.config, &self.spec.agy.path);
+        draft.outcome.cancelled |= job.is_cancelled();
+        if let Some(tracking) = tracking {
+            tracking.conclude(spec, &mut draft, true);
         }
-        self.draft
+        if spec.execute && draft.outcome.succeeded() && draft.outcome.total_files == Some(0) {
+            draft.warn("agy reported success, but changed no file.");
+        }
+        if draft
+            .outcome
+            .failure
+            .as_ref()
+            .is_some_and(|failure| failure.reason == Reason::InvalidModel)
+        {
+            models::forget(&job.config, &spec.agy.path);
+        }
+        draft.outcome.millis = started.map(|start| start.elapsed().as_millis() as u64);
+        draft
     }
 
     /// An error if the job must go no further. A cancelled job's error is dropped in the end.
     pub fn check_stop(&self) -> Result<()> {
-        match self.supervisor.must_stop() {
-            None => Ok(()),
-            Some(Stop::TimeLimit) => Err(Reason::TimedOut.because("The job's time limit expired. Call again with a larger print_timeout_seconds.")),
-            Some(_) => Err(Reason::Interrupted.because("The process that ran this job was told to end before the job finished. Call again.")),
-        }
+        self.supervisor.must_stop().map_or(Ok(()), |stop| Err(stopped(&stop, "the job")))
+    }
+
+    /// Where agy works: the project, or the job's copy of it.
+    fn dir(&self) -> PathBuf {
+        self.tracking.as_ref().map_or(&self.spec.cwd, |tracking| &tracking.tracker.dir).clone()
     }
 
     /// A follow-up that was queued behind a conversation's first job learns its id only now.
@@ -87,18 +110,34 @@ impl<'a> Work<'a> {
         let conversation = self.job.sibling(opener).conversation().filter(|id| is_conversation_id(id)).ok_or_else(|| {
             Reason::ResumeFailed.because(format!("Job {opener} ended before agy began a conversation, so there is none to continue."))
         })?;
-
+        conversations::join(self.job, &conversation)?;
         self.draft.outcome.requested_conversation = Some(conversation.clone());
         self.conversation = Some(conversation);
         Ok(())
     }
 
+    fn isolate(&mut self) -> Result<()> {
+        let Some(tracking) = self.tracking.as_mut().filter(|_| self.spec.isolate) else {
+            return Ok(());
+        };
+        policy::clear_turn(&self.job.config, self.spec, &self.spec.cwd)?;
+        self.job.announce("copying the project");
+        let copied =
+            tracking.isolate(self.job, self.spec, &|| self.supervisor.must_stop().is_some());
+        self.check_stop()?;
+        copied
+            .map_err(|error| not_begun("copied", error))?
+            .into_iter()
+            .for_each(|warning| self.draft.warn(warning));
+        Ok(())
+    }
+
     fn turn(&mut self, prompt: &str) -> Result<()> {
-        let (job, spec) = (self.job, self.spec);
-        let clearance = policy::clear_turn(&job.config, spec, &spec.cwd)?;
+        let (job, spec, dir) = (self.job, self.spec, self.dir());
+        let clearance = policy::clear_turn(&job.config, spec, &dir)?;
         let permissions = Permissions {
             access: spec.access,
-            project: &spec.cwd,
+            project: &dir,
             extra_dirs: &spec.add_dirs,
             commands: &spec.allow_commands,
             user: &clearance.user,
@@ -114,10 +153,16 @@ impl<'a> Work<'a> {
         };
         let output_start = job.output_len();
         let agy = setup.start(&mut self.supervisor)?;
+        // agy takes seconds to start, and does nothing before it has its prompt.
+        if let Some(tracking) = &mut self.tracking {
+            let saved = tracking.tracker.begin_turn(&|| self.supervisor.must_stop().is_some());
+            self.check_stop()?;
+            saved.map_err(|error| not_begun("saved", error))?;
+        }
         if spec.phases_only {
             job.announce("agy is working");
         }
-        let notes = self.notes(&permissions);
+        let message = user_message(prompt, &self.notes(&permissions));
         let (earlier_usage, warnings) =
             (self.draft.outcome.usage, Some(self.draft.outcome.warnings.clone()));
         job.note(Journal {
@@ -126,7 +171,8 @@ impl<'a> Work<'a> {
             warnings,
             ..Journal::default()
         })?;
-        let (heard, exit) = agy.finish(&self.supervisor, Some(user_message(prompt, &notes)))?;
+        let (heard, exit) = agy.finish(&self.supervisor, message)?;
+        self.attribute(&dir, heard.turn.written.keys());
         self.draft.add_turn(
             job,
             spec,
@@ -135,13 +181,19 @@ impl<'a> Work<'a> {
         if let Some(names) =
             Extensions::find(&clearance.workspaces).written_since(&clearance.extensions)
         {
+            self.wrote_extensions = true;
             self.draft.warn(format!("The job wrote {names}, which agy would run outside its sandbox. Review that before agy runs here again."));
         }
         Ok(())
     }
 
     fn notes(&mut self, permissions: &Permissions) -> String {
-        let mut notes = permissions.note();
+        let mut notes = if self.spec.isolate {
+            brief::copy(permissions.project, &self.spec.cwd)
+        } else {
+            String::new()
+        };
+        notes += &permissions.note();
         self.could_run_commands = permissions.runs_commands();
         if !self.could_run_commands {
             self.draft.warn("agy's sandbox cannot work here, so agy may run no command. For tests, use allow_commands or verify_command.");
@@ -153,4 +205,69 @@ impl<'a> Work<'a> {
         }
         notes
     }
+
+    fn attribute<'p>(&mut self, dir: &Path, written: impl Iterator<Item = &'p String>) {
+        if let Some(tracking) = &mut self.tracking {
+            written
+                .filter_map(|path| users_file(self.job, dir, path))
+                .for_each(|file| tracking.tracker.attribute(file));
+        }
+    }
+
+    fn verify_and_fix(&mut self, command: &str) -> Result<()> {
+        let mut rounds = 0;
+        while self.draft.outcome.succeeded() {
+            if let Some(tracking) = &mut self.tracking {
+                tracking.tracker.end_turn()?;
+            }
+            self.check_stop()?;
+            self.job.announce("running verify_command");
+            let dir = self.dir();
+            let (verify, stop) = verify::run(&mut self.supervisor, command, &dir, rounds)?;
+            let verify = self.draft.outcome.verify.insert(verify);
+            if let Some(stop) = stop {
+                return Err(stopped(&stop, "verify_command"));
+            } else if verify.passed {
+                break;
+            }
+            let how = verify
+                .exit_code
+                .map_or("was killed".into(), |code| format!("exited with code {code}"));
+            self.conversation =
+                self.draft.outcome.conversation.clone().filter(|id| is_conversation_id(id));
+            if rounds == self.spec.fix_rounds
+                || self.wrote_extensions
+                || self.conversation.is_none()
+            {
+                return Err(Reason::VerifyFailed.because(format!(
+                    "`{}` {how}; verify.output holds the end of what it printed. Call antigravity_continue to have that fixed.",
+                    clip(command, 300)
+                )));
+            }
+            rounds += 1;
+            verify.rounds = rounds;
+            let request = brief::fix(command, &how, &verify.output);
+            self.job.announce(&format!(
+                "verify_command {how}; fix round {rounds} of {}",
+                self.spec.fix_rounds
+            ));
+            self.turn(&request)?;
+        }
+        Ok(())
+    }
+}
+
+fn stopped(stop: &Stop, what: &str) -> Error {
+    match stop {
+        Stop::TimeLimit => Reason::TimedOut.because(format!("The time limit expired before {what} finished. Call again with a larger print_timeout_seconds.")),
+        _ => Reason::Interrupted.because(format!("The process that ran this job was told to end before {what} finished. Call again.")),
+    }
+}
+
+/// Without a snapshot nothing could be undone, so agy gets no prompt.
+fn not_begun(what: &str, error: io::Error) -> Error {
+    let Error { reason, message } = error.into();
+    reason.because(format!(
+        "The project could not be {what}, so agy was not given the task: {message}"
+    ))
 }

@@ -130,8 +130,12 @@ impl Args {
         self.signed(name)?.try_into().ok()
     }
 
+    pub fn list(&self, name: &str) -> Option<&[String]> {
+        if let Checked::Texts(texts) = self.0.get(name)? { Some(texts) } else { None }
+    }
+
     pub fn texts(&self, name: &str) -> &[String] {
-        if let Some(Checked::Texts(texts)) = self.0.get(name) { texts } else { &[] }
+        self.list(name).unwrap_or_default()
     }
 }
 

@@ -4,6 +4,7 @@
 //! and its command-line flag. Nothing here knows how a reply travels.
 
 pub mod args;
+mod changes;
 mod jobs;
 mod models;
 mod paging;

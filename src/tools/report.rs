@@ -1,13 +1,13 @@
 //! A job's report. The caller pays for every token, so what is empty is left out.
 
 use super::paging::{MAX_REPLY, Room, size};
-use crate::job::outcome::{Finished, Outcome, Part};
+use crate::job::outcome::{Finished, Outcome, Part, Verify};
 use crate::job::spec::Spec;
 use crate::job::{Job, State};
 use crate::util::clock;
 use crate::util::error::{Error, Result};
 use crate::util::json::{Json, without_empty};
-use crate::util::text::{clip, excerpt};
+use crate::util::text::{clip, excerpt, tail};
 use serde_json::{Value, json};
 
 /// How much of a report to give.
@@ -35,7 +35,7 @@ pub fn report(job: &Job, view: &View) -> Result<Value> {
         State::Finished(finished) => finished,
         _ => return Ok(unfinished(report, job, spec.as_ref(), &state, view)),
     };
-    let execute = spec.is_some_and(|spec| spec.execute);
+    let execute = spec.as_ref().is_some_and(|spec| spec.execute);
     let (part, offset) = view.page.unwrap_or((Part::Answer, 0));
     let outcome = &finished.outcome;
     if let Some(Error { reason, .. }) = &outcome.failure {
@@ -47,6 +47,16 @@ pub fn report(job: &Job, view: &View) -> Result<Value> {
         if execute || !(outcome.succeeded() || outcome.progress.is_empty()) {
             report["progress"] =
                 clipped(outcome.progress.iter().map(String::as_str), view.budget / 12).into();
+        }
+        if let Some(changes) = changes(&finished, 0, Room::within(view.budget / 4, &Value::Null))? {
+            report["changes"] = changes;
+        }
+        if spec.is_some_and(|spec| spec.isolate)
+            && outcome.total_files.is_some_and(|total| total > 0)
+        {
+            report["isolated"] =
+                "Made in a private copy; antigravity_job_apply puts the changes in the project."
+                    .into();
         }
         add_structured_output(&mut report, &finished, view)?;
     }
@@ -68,9 +78,9 @@ pub fn summary(job: &Job) -> Value {
     let mut summary = match job.look() {
         Ok(state) => {
             let (reason, conversation) = match &state {
-                State::Finished(Finished { outcome, .. }) => (
-                    outcome.failure.as_ref().map(|failure| failure.reason),
-                    outcome.conversation.clone(),
+                State::Finished(finished) => (
+                    finished.outcome.failure.as_ref().map(|failure| failure.reason),
+                    finished.outcome.conversation.clone(),
                 ),
                 State::Queued(journal) | State::Running(journal) => {
                     (None, journal.conversation.clone())
@@ -167,8 +177,30 @@ fn facts(outcome: &Outcome, view: &View) -> Value {
         "usage": outcome.usage.to_json(),
         "denied": clipped(outcome.denied.iter().map(String::as_str), view.budget / 12),
         "retry_at": outcome.retry_at,
+        "verify": outcome.verify.as_ref().map(|verify| verified(verify, view.budget)),
         "warnings": clipped(view.warning.into_iter().chain(outcome.warnings.iter().map(String::as_str)), view.budget / 6),
     })
+}
+
+/// A check that passed needs to show less of its output.
+fn verified(verify: &Verify, budget: usize) -> Value {
+    let output = tail(&verify.output, budget / if verify.passed { 24 } else { 8 }).into();
+    without_empty(Verify { output, ..verify.clone() }.to_json())
+}
+
+/// The changed files that fit, after the first `offset`.
+fn changes(finished: &Finished, offset: u64, mut room: Room) -> Result<Option<Value>> {
+    let Some(total) = finished.outcome.total_files else { return Ok(None) };
+    let files = room.take(
+        finished
+            .changes()?
+            .skip(offset as usize)
+            .map(|file| serde_json::from_slice(&file).unwrap_or_default()),
+    );
+    let next_offset = Some(offset + files.len() as u64).filter(|&next| next < total);
+    let mut changes = json!({"files": files, "total_files": total});
+    merge(&mut changes, json!({"next_offset": next_offset}));
+    Ok(Some(changes))
 }
 
 /// The value itself if it is small, and otherwise the way to it.
@@ -204,6 +236,11 @@ fn add_page(
     budget: usize,
 ) -> Result<()> {
     let mut room = Room::within(budget, report);
+    if part == Part::Changes {
+        let changes = changes(finished, offset, room)?.unwrap_or_default();
+        merge(report, json!({"next_offset": changes["next_offset"], "changes": changes}));
+        return Ok(());
+    }
     let mut name = answer_name;
     if part == Part::StructuredOutput {
         name = "structured_output";

@@ -8,7 +8,7 @@ use crate::agy::{install, models};
 use crate::config::Access;
 use crate::job::launch::launch;
 use crate::job::spec::Spec;
-use crate::job::{Job, JobId, State, conversations, policy};
+use crate::job::{Job, JobId, State, conversations, policy, tracking};
 use crate::os;
 use crate::util::error::{Reason, Result, invalid};
 use std::path::PathBuf;
@@ -69,6 +69,7 @@ struct Thread {
     conversation: Option<String>,
     after: Option<JobId>,
     last: Option<Spec>,
+    turns: Vec<Job>,
 }
 
 fn thread(call: &Call) -> Result<Thread> {
@@ -87,12 +88,12 @@ fn thread(call: &Call) -> Result<Thread> {
             "job_id and conversation_id name different conversations. Give one of them.",
         ));
     }
-    let turns = match (&thread.conversation, job.zip(thread.after)) {
+    thread.turns = match (&thread.conversation, job.zip(thread.after)) {
         (Some(conversation), _) => conversations::jobs(call.config, conversation).collect(),
         (None, Some((job, opener))) => conversations::jobs_behind(&job.sibling(opener))?,
         (None, None) => Vec::new(),
     };
-    thread.last = conversations::inheritance(&turns)?;
+    thread.last = conversations::inheritance(&thread.turns)?;
     if let Some(conversation) = &thread.conversation {
         policy::check_conversation(call.config, conversation)?;
     }
@@ -116,10 +117,19 @@ fn describe(call: &Call, thread: Thread) -> Result<Spec> {
     let (args, last) = (&call.args, thread.last.as_ref());
     let allow_commands: Vec<String> =
         args.texts("allow_commands").iter().map(|command| command.trim().into()).collect();
+    let verify_command = args.text("verify_command").map(String::from);
+    let fix_rounds = args.number("fix_rounds").unwrap_or(0);
+    if fix_rounds > 0 && verify_command.is_none() {
+        return Err(invalid("fix_rounds needs a verify_command, whose failures it sends back."));
+    }
     let read_only = args
         .switch("read_only")
         .unwrap_or(!args.is_on("yolo") && last.is_some_and(|last| last.access == Access::Read));
-    let widening = [("yolo", args.is_on("yolo")), ("allow_commands", !allow_commands.is_empty())];
+    let widening = [
+        ("yolo", args.is_on("yolo")),
+        ("allow_commands", !allow_commands.is_empty()),
+        ("verify_command", verify_command.is_some()),
+    ];
     if let Some((option, _)) = widening.iter().find(|(_, given)| read_only && *given) {
         let whose = if args.is_on("read_only") {
             "Leave one of them out"
@@ -128,7 +138,7 @@ fn describe(call: &Call, thread: Thread) -> Result<Spec> {
         };
         return Err(invalid(format!("read_only cannot go together with {option}. {whose}.")));
     }
-    Ok(Spec {
+    let spec = Spec {
         cwd: cwd(call, &thread)?,
         agy: install::usable(call.config)?,
         sandbox: install::sandbox_works(call.config),
@@ -143,12 +153,17 @@ fn describe(call: &Call, thread: Thread) -> Result<Spec> {
         effort: args.text("effort").map(str::to_lowercase),
         json_schema: args.text("json_schema").map(String::from),
         limit_seconds: args.number("print_timeout_seconds").unwrap_or(3600),
+        isolate: args.switch("isolate").unwrap_or(last.is_some_and(|last| last.isolate)),
+        verify_command,
+        fix_rounds,
         conversation: thread.conversation,
         after: thread.after,
         execute: false,
         phases_only: false,
         warnings: Vec::new(),
-    })
+    };
+    tracking::check_follow_up(&thread.turns, &spec)?;
+    Ok(spec)
 }
 
 fn cwd(call: &Call, thread: &Thread) -> Result<PathBuf> {

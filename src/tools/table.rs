@@ -1,7 +1,7 @@
 //! Every tool and every argument, each declared once.
 
 use super::args::{Arg, Kind};
-use super::{Call, Reply, jobs, models, run};
+use super::{Call, Reply, changes, jobs, models, run};
 use crate::util::error::Result;
 
 /// Some clients show only the first 250 characters.
@@ -38,7 +38,7 @@ pub fn find(name: &str) -> Option<&'static Tool> {
 const FAR: i64 = 1 << 53;
 const PROMPT: Arg =
     Arg::new("prompt", Kind::Prompt, "The task or question; at most 120 KiB.").required();
-const JOB_ID: Arg = Arg::new("job_id", Kind::Text, "");
+const JOB_ID: Arg = Arg::new("job_id", Kind::Text, "A job's id.");
 const CONVERSATION_ID: Arg =
     Arg::new("conversation_id", Kind::Text, "A conversation's id, or its first 8+ digits.");
 const WAIT: Arg = Arg::new(
@@ -82,19 +82,34 @@ const WORK_OPTIONS: &[Arg] = &[
         Kind::Texts,
         "Commands that may leave the sandbox, like \"npm install\".",
     ),
+    Arg::new(
+        "isolate",
+        Kind::Switch,
+        "Work in a private copy; antigravity_job_apply brings it in. Default false.",
+    ),
+    Arg::new(
+        "verify_command",
+        Kind::Text,
+        "Shell command run outside any sandbox after agy succeeds; non-zero fails the job.",
+    ),
+    Arg::new(
+        "fix_rounds",
+        Kind::Number(0, 5),
+        "Times a failing verify_command goes back to agy, 0-5, default 0.",
+    ),
 ];
 
 pub static TOOLS: &[Tool] = &[
     Tool {
         name: "run_antigravity",
-        description: "Give agy a task or question and wait for the outcome. If the wait ends first, the running job is returned.",
+        description: "Give agy a task or question and wait for the outcome and the changed files. If the wait ends first, the running job is returned.",
         effect: Effect::RunsAgy,
         groups: &[&[PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
         run: run::run,
     },
     Tool {
         name: "antigravity_continue",
-        description: "Follow up on a conversation, named by conversation_id or job_id, and wait. It queues behind an unfinished job, and inherits cwd, model and read_only.",
+        description: "Follow up on a conversation, named by conversation_id or job_id, and wait. It queues behind an unfinished job, and inherits cwd, model, read_only and isolate.",
         effect: Effect::RunsAgy,
         groups: &[&[CONVERSATION_ID, JOB_ID, PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
         run: run::follow_up,
@@ -160,7 +175,7 @@ pub static TOOLS: &[Tool] = &[
             WAIT,
             Arg::new(
                 "part",
-                Kind::Choice(&["answer", "structured_output"]),
+                Kind::Choice(&["answer", "changes", "structured_output"]),
                 "What offset pages. Default answer.",
             ),
             OFFSET,
@@ -173,6 +188,39 @@ pub static TOOLS: &[Tool] = &[
         effect: Effect::Writes,
         groups: &[&[JOB_ID.required()]],
         run: jobs::cancel,
+    },
+    Tool {
+        name: "antigravity_job_diff",
+        description: "The unified diff of a finished job's changes.",
+        effect: Effect::Reads,
+        groups: &[&[
+            JOB_ID.required(),
+            Arg::new("path", Kind::Text, "Only this file or folder."),
+            OFFSET,
+        ]],
+        run: changes::diff,
+    },
+    Tool {
+        name: "antigravity_job_undo",
+        description: "Take a job's changes out of the project, keeping other edits. All or nothing. Refuses if a file is unattributed, unless paths or all is given.",
+        effect: Effect::Writes,
+        groups: &[&[
+            JOB_ID.required(),
+            Arg::new("paths", Kind::Texts, "Undo only these files or folders."),
+            Arg::new(
+                "all",
+                Kind::Switch,
+                "Include unattributed files, which may be the user's own edits.",
+            ),
+        ]],
+        run: changes::undo,
+    },
+    Tool {
+        name: "antigravity_job_apply",
+        description: "Put an isolated or undone job's changes into the project. All or nothing.",
+        effect: Effect::Writes,
+        groups: &[&[JOB_ID.required()]],
+        run: changes::apply,
     },
     Tool {
         name: "antigravity_models",

@@ -2,7 +2,7 @@
 
 use crate::os::{self, Captured};
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ pub fn command(dir: &Path) -> Command {
     {
         git.env_remove(name);
     }
+    git.args(["-c", "core.hooksPath=/dev/null"]);
     // On macOS git would otherwise spell names differently from the folder that holds them.
     git.args([
         "-c",
@@ -36,4 +37,30 @@ pub fn run(git: &mut Command) -> Option<Captured> {
 /// What git printed, if it succeeded.
 pub fn output(git: &mut Command) -> Option<Vec<u8>> {
     run(git).filter(|git| git.code == Some(0)).map(|git| git.stdout)
+}
+
+/// Git for plain files in a scratch folder: no repository, configuration or attribute changes its answer.
+pub fn plain(dir: &Path) -> Command {
+    let mut git = command(dir);
+    git.envs([
+        ("GIT_DIR", "/dev/null"),
+        ("GIT_CONFIG_GLOBAL", "/dev/null"),
+        ("GIT_CONFIG_NOSYSTEM", "1"),
+        ("GIT_ATTR_NOSYSTEM", "1"),
+    ]);
+    git.args(["-c", "core.attributesFile=/dev/null"]);
+    git
+}
+
+/// The commit and branch that are checked out. Empty without a commit.
+pub fn head(dir: &Path) -> String {
+    let head = output(command(dir).args(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"]))
+        .unwrap_or_default();
+    String::from_utf8_lossy(&head).split_whitespace().collect::<Vec<_>>().join(" on ")
+}
+
+/// A path that `rev-parse` knows, such as `--show-toplevel`.
+pub fn path(dir: &Path, query: &[&str]) -> Option<PathBuf> {
+    let line = output(command(dir).arg("rev-parse").args(query))?;
+    Some(dir.join(os::path_from_bytes(line.strip_suffix(b"\n")?)))
 }

@@ -1,7 +1,7 @@
 //! Which paths of a project are not its source: git's answer, or a built-in list.
 
 use super::git;
-use crate::os;
+
 use std::collections::HashSet;
 use std::env;
 use std::path::Path;
@@ -15,9 +15,8 @@ impl Ignored {
     /// `scratch` is a folder of ours for the objects that git may write while it reads a sparse index.
     pub fn ask(dir: &Path, scratch: &Path) -> Ignored {
         let list = || {
-            let objects =
-                git::output(git::command(dir).args(["rev-parse", "--git-path", "objects"]))?;
-            let objects = dir.join(os::path_from_bytes(objects.trim_ascii_end()));
+            let usual = Some(dir.join(".git").join("objects")).filter(|objects| objects.is_dir());
+            let objects = usual.or_else(|| git::path(dir, &["--git-path", "objects"]))?;
             let mut ls_files = git::command(dir);
             if let Ok(objects) = env::join_paths([objects]) {
                 ls_files
@@ -34,6 +33,10 @@ impl Ignored {
             ]))
         };
         Ignored(list().and_then(|list| parse(&list)))
+    }
+
+    pub fn git_answered(&self) -> bool {
+        self.0.is_some()
     }
 
     /// `path` is relative to the folder that was asked about.

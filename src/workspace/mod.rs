@@ -1,14 +1,61 @@
-//! The user's files: what a job changed, and how to take it back.
+//! The user's files: what a job changed, and how to take it out or put it in.
 //!
-//! Invariant: nothing here knows of agy or jobs, and nothing here writes to a repository's `.git`.
+//! Invariant: nothing here knows of agy, and nothing here writes to the user's `.git`. Content is
+//! kept as raw bytes in an archive of our own, since git converts what it stores and may prune it.
 
+mod archive;
+mod changes;
 mod git;
 mod ignored;
+mod isolation;
 mod listing;
+mod merge;
+mod node;
+mod objects;
+mod patch;
+mod plan;
+mod project;
+mod restore;
+mod snapshot;
+mod tracker;
+mod writer;
 
+pub use isolation::{Isolation, remove_copy};
 pub use listing::list_files;
+pub use project::Project;
+pub use restore::{Restored, Selection};
+pub use tracker::{FileChange, Tracker};
+
+use crate::os;
+use std::path::{Path, PathBuf};
 
 /// A path below a project's root, as bytes with `/` between names.
-fn join(dir: &[u8], name: &[u8]) -> Vec<u8> {
+type Relative = Vec<u8>;
+
+fn join(dir: &[u8], name: &[u8]) -> Relative {
     if dir.is_empty() { name.into() } else { [dir, b"/", name].concat() }
+}
+
+/// The folders above a path, from the top down, without the root.
+fn ancestors(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    (0..path.len()).filter(|&at| path[at] == b'/').map(|at| &path[..at])
+}
+
+/// Whether `path` is `dir` or lies beneath it. The root is the empty path.
+fn is_under(path: &[u8], dir: &[u8]) -> bool {
+    dir.is_empty() || path.strip_prefix(dir).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+}
+
+fn on_disk(root: &Path, path: &[u8]) -> PathBuf {
+    if path.is_empty() { root.into() } else { root.join(os::path_from_bytes(path)) }
+}
+
+/// None if `path` is not within `root`.
+fn relative(root: &Path, path: &Path) -> Option<Relative> {
+    let names = os::relative_to(path, root)?.iter();
+    Some(names.fold(Vec::new(), |dir, name| join(&dir, name.as_encoded_bytes())))
+}
+
+fn shown(path: &[u8]) -> String {
+    String::from_utf8_lossy(path).into_owned()
 }

@@ -34,6 +34,10 @@ impl Store {
         Store { home: home.into(), root: home.join(".gemini").join("antigravity-cli") }
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     pub fn settings_file(&self) -> PathBuf {
         self.root.join("settings.json")
     }

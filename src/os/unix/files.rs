@@ -1,13 +1,15 @@
 //! Paths and permissions.
 
 use std::ffi::OsStr;
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-pub use std::fs::rename;
+pub use std::fs::{remove_file, rename, symlink_metadata as exact_metadata};
+pub use std::os::unix::fs::symlink;
 
 pub fn private_file() -> OpenOptions {
     let mut options = File::options();
@@ -38,4 +40,21 @@ pub fn is_program(path: &Path) -> bool {
 /// The path that `as_encoded_bytes` gave these bytes for.
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
+}
+
+pub fn mode(file: &Metadata) -> u32 {
+    file.mode() & 0o7777
+}
+
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+/// When the file last changed in any way, by a clock that programs cannot set, and which file it is.
+pub fn change_marks(file: &Metadata) -> (Duration, u64) {
+    (
+        Duration::from_secs(file.ctime().max(0) as u64)
+            + Duration::from_nanos(file.ctime_nsec() as u64),
+        file.ino(),
+    )
 }

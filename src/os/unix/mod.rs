@@ -24,3 +24,10 @@ pub fn install_dirs(home: &std::path::Path, _name: &str) -> Vec<std::path::PathB
     let shared = ["/usr/local/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin"];
     [home.join(".local/bin")].into_iter().chain(shared.map(Into::into)).collect()
 }
+
+/// Runs a command line that the user wrote for a shell.
+pub fn shell(line: &str) -> std::process::Command {
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args(["-c", "--", line]);
+    shell
+}

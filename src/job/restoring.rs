@@ -1,0 +1,98 @@
+//! What can be done with a finished job's changes: show them, take them out, put them in.
+
+use super::spec::Spec;
+use super::tracking::owners;
+use super::{Job, State, policy, queue};
+use crate::config::Access;
+use crate::os;
+use crate::util::error::{At, Reason, Result};
+use crate::util::hash;
+use crate::workspace::{Project, Restored, Selection};
+use std::fs::File;
+use std::io;
+
+const LOCK: &str = "restore-lock";
+
+impl Job {
+    /// None if the job had no chance to change anything.
+    fn changed_project(&self) -> Result<Option<(Spec, Project)>> {
+        let State::Finished(finished) = self.look()? else {
+            return Err(Reason::Busy.because(format!(
+                "Job {} has not ended. Wait for it with antigravity_job_result, or cancel it.",
+                self.id
+            )));
+        };
+        let spec = self.spec()?;
+        if finished.outcome.total_files.is_none() && spec.access != Access::Read {
+            return Err(Reason::NotFound.because(format!(
+                "The changes of job {} could not be recorded; its report says why.",
+                self.id
+            )));
+        }
+        Ok(finished.outcome.tracked.then(|| (spec.clone(), self.project(&spec))))
+    }
+
+    /// The diff of the paths under `within`, and a warning. It is made for a first page and kept for the rest.
+    pub fn diff(
+        &self,
+        within: &str,
+        first_page: bool,
+    ) -> Result<Option<(File, Option<&'static str>)>> {
+        let Some((_, project)) = self.changed_project()? else { return Ok(None) };
+        let (path, mut warning) =
+            (self.file(&format!("diff-{:016x}", hash(within.as_bytes()))), None);
+        if first_page || !path.exists() {
+            os::write_whole(&path, |file| {
+                project.write_diff(within, file).map(|said| warning = said)
+            })?;
+        }
+        Ok(Some((File::open(&path).at(&path)?, warning)))
+    }
+
+    pub fn undo(&self, selection: &Selection) -> Result<Restored> {
+        self.as_writer("antigravity_job_undo", |_, project| project.undo(selection))
+    }
+
+    pub fn apply(&self) -> Result<Restored> {
+        self.as_writer("antigravity_job_apply", |spec, project| {
+            project.apply(&if spec.isolate {
+                owners(&self.isolated_turns(spec))
+            } else {
+                Vec::new()
+            })
+        })
+    }
+
+    fn as_writer(
+        &self,
+        tool: &str,
+        write: impl FnOnce(&Spec, &Project) -> Result<Restored>,
+    ) -> Result<Restored> {
+        policy::check_access(&self.config, Access::Edit, tool)?;
+        let Some((spec, project)) = self.changed_project()? else { return Ok(Restored::default()) };
+        let _held = os::lock(&self.file(LOCK))?;
+        if let Some(other) = queue::claim_for_restore(self, &spec.cwd)? {
+            return Err(Reason::Busy.because(format!(
+                "Job {other} is writing in {}, or waits to. Call again when it has ended.",
+                spec.cwd.display()
+            )));
+        }
+        let restored = write(&spec, &project);
+        // A claim that stays behind is dead once the lock is free, and the next writer clears it.
+        let _ = queue::end_restore(self);
+        queue::wake_next(self);
+        restored
+    }
+
+    pub(super) fn is_restoring(&self) -> bool {
+        !os::is_unlocked(&self.file(LOCK)).unwrap_or(false)
+    }
+
+    /// Rolls back an undo or apply whose process died, and gives up its claim.
+    pub(super) fn settle_restore(&self) -> io::Result<()> {
+        let _held = os::lock(&self.file(LOCK));
+        // If it fails, the project's next snapshot or restore tries again and says why.
+        let _ = self.spec().map(|spec| self.project(&spec).roll_back());
+        queue::end_restore(self)
+    }
+}

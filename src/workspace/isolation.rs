@@ -1,0 +1,244 @@
+//! A private copy of a project, uncommitted work included, for a job to work in.
+
+use super::archive::Archive;
+use super::ignored::Ignored;
+use super::node::{self, Entry, Node, ObjectId};
+use super::objects::Objects;
+use super::project::any_unapplied;
+use super::snapshot::{Scope, Walk};
+use super::{Project, Relative, Tracker, git, join, on_disk, relative, shown, writer};
+use crate::os;
+use crate::util::error::{At, if_present};
+use crate::util::text::some_of;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+const DEPENDENCIES: &[u8] = b"node_modules";
+
+/// Where a copy goes. For a subfolder of a repository, the whole repository is copied.
+pub struct Isolation {
+    source: PathBuf,
+    is_repository: bool,
+    copy: PathBuf,
+    /// The project's path below the source.
+    inner: Relative,
+}
+
+impl Isolation {
+    /// `home` is the user's home directory, and `holder` the folder that is to hold the copy.
+    pub fn plan(project: &Project, holder: &Path, home: &Path) -> Isolation {
+        let root = &project.root;
+        // A repository of dotfiles above the project, or one that ignores it, is not its repository.
+        let owns = |top: &PathBuf| {
+            top == root
+                || (!os::is_within(home, top)
+                    && Ignored::ask(root, &project.scratch).git_answered())
+        };
+        let top = git::path(root, &["--show-toplevel"])
+            .and_then(|top| os::resolve(&top).ok())
+            .filter(|top| os::is_within(root, top) && owns(top));
+        let source = top.clone().unwrap_or_else(|| root.clone());
+        // agy has ignored workspaces under folders whose names start with a dot.
+        let name = source
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .trim_start_matches('.')
+            .to_owned();
+        let copy = holder.join(if name.is_empty() { "project" } else { &name });
+        Isolation {
+            inner: relative(&source, root).unwrap_or_default(),
+            is_repository: top.is_some(),
+            source,
+            copy,
+        }
+    }
+
+    /// The directory in the copy that stands for the project.
+    pub fn dir(&self) -> PathBuf {
+        on_disk(&self.copy, &self.inner)
+    }
+
+    /// Makes the copy and opens the job's first turn in it. If the `turns`, earlier jobs of the same
+    /// conversation, have unapplied work, the copy goes on from the last of them. Returns warnings.
+    pub fn create(
+        &self,
+        tracker: &mut Tracker,
+        turns: &[String],
+        stopped: &dyn Fn() -> bool,
+    ) -> io::Result<Vec<String>> {
+        // Another job may remove the empty work folder while its parts are being made.
+        let make = || os::private_dir().recursive(true).create(&self.copy);
+        make().or_else(|_| make()).or_else(|_| make()).at(&self.copy)?;
+        let mut warnings = Vec::new();
+        if self.is_repository && self.clone_history().is_none() {
+            if_present(remove_all(&self.copy.join(".git")))?;
+            warnings.push(
+                "The repository could not be cloned, so the copy has the files but no git history."
+                    .into(),
+            );
+        }
+        let project = tracker.project.clone();
+        let left_out = project.with_archive(|archive| {
+            project.roll_back_in(archive)?;
+            let objects = &mut archive.objects()?;
+            let walk = Walk {
+                objects,
+                scope: Scope::Fresh(None),
+                scratch: &project.scratch,
+                private: &tracker.private,
+                keep_stamps: true,
+                stopped,
+            };
+            let source = walk.run(&self.source, archive.latest(&self.source)?)?;
+            archive.set_latest(&self.source, source)?;
+            let current = if self.inner.is_empty() {
+                Some(source)
+            } else {
+                objects.nearest(source, &self.inner)?.as_ref().and_then(Entry::listing)
+            };
+            let seed = last_turn(archive, turns)?
+                .or(current)
+                .ok_or_else(|| io::Error::other("it cannot be read"))
+                .at(&project.root)?;
+            let mut filler =
+                Filler { isolation: self, objects, seed, left_out: Vec::new(), stopped };
+            filler.fill(&[], Some(source), Some(source))?;
+            tracker.mark(archive, Some(seed), stopped)?;
+            Ok(filler.left_out)
+        })?;
+        if !left_out.is_empty() {
+            warnings.push(format!(
+                "Ignored or too large, and so left out of the copy: {}.",
+                some_of(left_out.iter().map(|path| shown(path)))
+            ));
+        }
+        Ok(warnings)
+    }
+
+    /// A clone of its own: a linked worktree would put the job's branches and config in the user's repository.
+    fn clone_history(&self) -> Option<()> {
+        git::output(
+            git::command(&self.copy)
+                .args(["clone", "-q", "--no-checkout", "--template=", "--origin=origin", "--"])
+                .args([&self.source, &self.copy]),
+        )?;
+        git::output(git::command(&self.copy).args(["remote", "remove", "origin"]))?;
+        // This fails where there is no commit yet, and then the empty index is right.
+        git::output(git::command(&self.copy).args(["read-tree", "HEAD"]));
+        Some(())
+    }
+}
+
+/// How the last of these turns left the project's copy, if any of their work is unapplied.
+fn last_turn(archive: &Archive, turns: &[String]) -> io::Result<Option<ObjectId>> {
+    let mut last = None;
+    for owner in turns {
+        last = last.max(archive.marks(owner)?.pop().map(|mark| (mark.id, mark.listing)));
+    }
+    let unapplied = any_unapplied(archive, turns)?;
+    Ok(last.filter(|_| unapplied).map(|(_, listing)| listing))
+}
+
+struct Filler<'a, 'db> {
+    isolation: &'a Isolation,
+    objects: &'a mut Objects<'db>,
+    seed: ObjectId,
+    left_out: Vec<Relative>,
+    stopped: &'a dyn Fn() -> bool,
+}
+
+impl Filler<'_, '_> {
+    /// Writes what `listing` saved. `current` is the same folder in the source as it is now.
+    fn fill(
+        &mut self,
+        dir: &[u8],
+        listing: Option<ObjectId>,
+        current: Option<ObjectId>,
+    ) -> io::Result<()> {
+        let Isolation { source, copy, inner, .. } = self.isolation;
+        if (self.stopped)() {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+        let entries = self.objects.listing(if dir == inner { Some(self.seed) } else { listing })?;
+        let current = self.objects.listing(current)?;
+        for entry in &entries {
+            let at = join(dir, &entry.name);
+            let path = on_disk(copy, &at);
+            if let Node::Dir { mode } = entry.node {
+                os::private_dir().create(&path).at(&path)?;
+                self.fill(
+                    &at,
+                    entry.listing(),
+                    node::find(&current, &entry.name).and_then(Entry::listing),
+                )?;
+                os::set_mode(&path, mode).at(&path)?;
+            } else {
+                writer::make(self.objects, entry.node, &path, false).at(&path)?;
+            }
+        }
+        let filled = |name: &[u8]| {
+            node::find(&entries, name).is_some_and(|entry| node::is_saved(Some(entry.node)))
+        };
+        for Entry { name, .. } in current.iter().filter(|entry| {
+            !node::is_saved(Some(entry.node)) && entry.name != b".git" && !filled(&entry.name)
+        }) {
+            let at = join(dir, name);
+            if name == DEPENDENCIES && on_disk(source, &at).is_dir() {
+                self.copy_all(&on_disk(source, &at), &on_disk(copy, &at))?;
+            } else {
+                self.left_out.push(at);
+            }
+        }
+        Ok(())
+    }
+
+    /// A real copy: through a link, an install in the copy would change the user's dependencies.
+    fn copy_all(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if (self.stopped)() {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+        fs::create_dir(to).at(to)?;
+        for entry in fs::read_dir(from).at(from)? {
+            let entry = entry?;
+            let (kind, from, to) = (entry.file_type()?, entry.path(), to.join(entry.file_name()));
+            if kind.is_dir() {
+                self.copy_all(&from, &to)?;
+            } else if kind.is_symlink() {
+                let target = fs::read_link(&from).at(&from)?;
+                let Isolation { source, copy, .. } = self.isolation;
+                os::symlink(
+                    os::relative_to(&target, source)
+                        .map_or(target.clone(), |inner| copy.join(inner)),
+                    &to,
+                )
+                .at(&to)?;
+            } else if kind.is_file() {
+                fs::copy(&from, &to).at(&from)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Removes the folder that holds a copy, and the work folder above it if that leaves it empty.
+pub fn remove_copy(holder: &Path) -> io::Result<()> {
+    if_present(remove_all(holder)).at(holder)?;
+    let _ = holder.parent().map(fs::remove_dir);
+    Ok(())
+}
+
+fn remove_all(dir: &Path) -> io::Result<()> {
+    fs::remove_dir_all(dir).or_else(|_| {
+        open_up(dir);
+        fs::remove_dir_all(dir)
+    })
+}
+
+/// Some tools leave read-only folders, whose entries cannot be removed.
+fn open_up(dir: &Path) {
+    if dir.symlink_metadata().is_ok_and(|file| file.is_dir()) {
+        let _ = os::set_mode(dir, 0o700);
+        fs::read_dir(dir).into_iter().flatten().flatten().for_each(|entry| open_up(&entry.path()));
+    }
+}

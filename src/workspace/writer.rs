@@ -1,0 +1,116 @@
+//! Carrying out a plan's steps. New content is written beside its place first, so a full disk stops
+//! the work before any of the user's files is touched.
+
+use super::changes::{Change, Changes};
+use super::node::{Node, is_dir};
+use super::objects::Objects;
+use super::plan::Inspector;
+use super::{Project, ancestors, on_disk};
+use crate::os;
+use crate::util::error::At;
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+const STAGED: &str = ".agy-mcp-staged-";
+const OWNER_MAY_ENTER: u32 = 0o700;
+
+pub fn carry_out(project: &Project, objects: &mut Objects, steps: &Changes) -> io::Result<()> {
+    let path = |at: &[u8]| on_disk(&project.root, at);
+    let mut staged = Vec::new();
+    for (number, (at, step)) in steps.iter().enumerate() {
+        let beside = ancestors(at).rfind(|&dir| !steps.contains_key(dir)).unwrap_or_default();
+        let temporary = path(beside).join(format!("{STAGED}{number}"));
+        let made = step
+            .new
+            .map_or(Ok(false), |node| make(objects, node, &temporary, true))
+            .at(&path(at))?;
+        staged.push(made.then_some(temporary));
+    }
+    // Staging takes time, in which the user may have saved a file.
+    let mut inspector = Inspector::new(project, objects);
+    for (at, step) in steps {
+        if inspector.look(at)? != step.old {
+            return Err(io::Error::other("it changed just now; call again")).at(&path(at));
+        }
+    }
+    for (at, step) in steps {
+        if let Some(Node::Dir { mode }) = step.old
+            && mode & OWNER_MAY_ENTER != OWNER_MAY_ENTER
+        {
+            os::set_mode(&path(at), mode | OWNER_MAY_ENTER).at(&path(at))?;
+        }
+    }
+    steps.iter().rev().try_for_each(|(at, step)| clear(&path(at), *step).at(&path(at)))?;
+    steps
+        .iter()
+        .zip(staged)
+        .try_for_each(|((at, step), staged)| place(&path(at), *step, staged).at(&path(at)))?;
+    for (at, step) in steps.iter().rev() {
+        if let Some(Node::Dir { mode }) = step.new {
+            os::set_mode(&path(at), mode).at(&path(at))?;
+        }
+    }
+    // Some of these folders are gone, and some file systems cannot sync one.
+    folders(steps).into_iter().for_each(|dir| _ = os::sync_dir(&path(dir)));
+    Ok(())
+}
+
+/// Makes a new file or link. Returns false for any other node.
+pub fn make(objects: &mut Objects, node: Node, path: &Path, durable: bool) -> io::Result<bool> {
+    match node {
+        Node::File { content, mode } => {
+            let mut file = os::private_file().write(true).create_new(true).open(path)?;
+            file.write_all(&objects.get(content)?)?;
+            os::set_mode(path, mode)?;
+            if durable {
+                file.sync_all()?;
+            }
+        }
+        Node::Link { target } => os::symlink(os::path_from_bytes(&objects.get(target)?), path)?,
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+/// Removes what a rename cannot replace.
+fn clear(path: &Path, Change { old, new }: Change) -> io::Result<()> {
+    match (is_dir(old), is_dir(new)) {
+        (true, false) => fs::remove_dir(path),
+        (false, becomes_dir) if old.is_some() && (becomes_dir || new.is_none()) => {
+            os::remove_file(path)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn place(path: &Path, Change { old, new }: Change, staged: Option<PathBuf>) -> io::Result<()> {
+    match staged {
+        Some(staged) => os::rename(&staged, path),
+        None if is_dir(new) && !is_dir(old) => os::private_dir().create(path),
+        None => Ok(()),
+    }
+}
+
+/// Every folder that a step lies in, the root included.
+fn folders(steps: &Changes) -> BTreeSet<&[u8]> {
+    steps.keys().flat_map(|path| ancestors(path)).chain([&[][..]]).collect()
+}
+
+/// Removes what an attempt at these steps staged and did not use.
+pub fn remove_staged(project: &Project, objects: &mut Objects, steps: &Changes) -> io::Result<()> {
+    let mut inspector = Inspector::new(project, objects);
+    for dir in folders(steps) {
+        if dir.is_empty() || is_dir(inspector.look(dir)?) {
+            let entries = fs::read_dir(on_disk(&project.root, dir)).into_iter().flatten().flatten();
+            let staged = |entry: &fs::DirEntry| {
+                entry.file_name().as_encoded_bytes().starts_with(STAGED.as_bytes())
+            };
+            for path in entries.filter(staged).map(|entry| entry.path()) {
+                os::remove_file(&path).at(&path)?;
+            }
+        }
+    }
+    Ok(())
+}
