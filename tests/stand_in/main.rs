@@ -19,7 +19,13 @@
 //! | `say TEXT [TIMES]` | A finished answer |
 //! | `partial TEXT` | A piece of an answer that is never finished |
 //! | `read PATH`, `command LINE [OUTPUT]` | A tool step; nothing is read or run |
-//! | `write PATH TEXT`, `delete PATH`, `rename FROM TO` | Changes a file, with a tool step |
+//! | `write PATH DATA [TIMES]` | Writes a file with agy's own tool. `PATH` and `DATA` are strings, or arrays of bytes |
+//! | `forge PATH DATA` | The same, but the file keeps its modification time |
+//! | `delete PATH`, `rename FROM TO`, `mkdir PATH` | Changes files with a command |
+//! | `chmod PATH OCTAL`, `symlink PATH TARGET` | The same, on Unix only |
+//! | `run PROGRAM ARGUMENT…` | Really runs a program, which must succeed |
+//! | `require PATH` | Exits with 1, naming the path, unless it exists |
+//! | `play FILE` | Plays the script in a file, for one too long for a prompt |
 //! | `quietly STEP` | Plays `STEP` without its tool step |
 //! | `blocked PATH` | A deny rule stops a write, and the turn goes on |
 //! | `denied LINE` | A command is auto-denied, which ends the turn |
@@ -37,6 +43,9 @@
 //! | `grandchild` | Starts a process in its own session that holds stdout and hangs |
 //! | `turns SCRIPT…` | Plays the n-th script in the conversation's n-th turn; the last one repeats |
 //!
+//! `--play NAME` plays a script from the folder `STAND_IN_RECORD` with no conversation: a `verify_command` that
+//! works in any shell.
+//!
 //! # Environment
 //!
 //! | Variable | Meaning |
@@ -50,6 +59,7 @@
 //! | `STAND_IN_INSTANT` | If set, no store, log or record is written |
 
 mod account;
+mod disk;
 mod flags;
 mod os;
 mod record;
@@ -58,6 +68,7 @@ mod session;
 mod store;
 
 use std::io::BufRead;
+use std::path::Path;
 use std::{env, io, process};
 
 use serde_json::{Value, json};
@@ -75,6 +86,9 @@ fn main() {
     let given = |flag: &str| arguments.iter().any(|argument| argument == flag);
     if given(script::GRANDCHILD) {
         script::be_grandchild(&record);
+    } else if given("--play") {
+        let file = Path::new(&env::var_os("STAND_IN_RECORD").unwrap()).join(&arguments[1]);
+        return script::play_file(&mut Session::new(Flags::default(), record), &file);
     } else if given("--version") {
         let (major, minor, patch) = version();
         return println!("{major}.{minor}.{patch}");

@@ -8,6 +8,7 @@ use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
+use crate::disk::{self, bytes};
 use crate::record::Record;
 use crate::session::{Session, TICK};
 use crate::{die, now, os, version};
@@ -33,6 +34,10 @@ pub fn play_variable(session: &mut Session, name: &str) -> bool {
     from_variable(name).map(|script| play(session, &script)).is_some()
 }
 
+pub fn play_file(session: &mut Session, file: &Path) {
+    play(session, &parse(&fs::read_to_string(file).expect("a script to play")));
+}
+
 fn from_variable(name: &str) -> Option<Value> {
     let value = env::var(name).ok()?;
     Some(parse(&fs::read_to_string(&value).unwrap_or(value)))
@@ -55,11 +60,15 @@ fn play_step(session: &mut Session, step: &Value) {
         ("say", [words]) => session.say(text(words)),
         ("say", [words, times]) => session.say(&text(words).repeat(number(times))),
         ("partial", [words]) => session.partial(text(words)),
-        ("read" | "write" | "delete" | "rename" | "command" | "blocked", [_, ..]) => {
+        ("read" | "command" | "run" | "blocked", [_, ..])
+        | ("write" | "forge" | "delete" | "rename" | "mkdir" | "chmod" | "symlink", [_, ..]) => {
             let (name, parameters) = tool_call(step);
             session.tool(name, parameters, || work(step));
         }
         ("quietly", [step]) => drop(work(step).unwrap()),
+        ("play", [file]) => play_file(session, Path::new(text(file))),
+        ("require", [file]) if Path::new(text(file)).exists() => {}
+        ("require", [file]) => die(1, &format!("missing: {}", text(file))),
         ("denied", [command]) => session.deny(text(command)),
         ("fail", [error]) => session.fail(text(error)),
         ("timeout", []) => session.time_out(),
@@ -91,11 +100,13 @@ fn play_step(session: &mut Session, step: &Value) {
 
 fn tool_call(step: &Value) -> (&'static str, Value) {
     let command = |line: String| ("run_command", json!({"CommandLine": line}));
-    let (target, renamed_tools) = (text(&step[1]), version() >= (1, 4, 10));
+    let shown = |at: usize| disk::name(&step[at]).display().to_string();
+    let (target, renamed_tools) = (shown(1), version() >= (1, 4, 10));
     let (name, key) = match text(&step[0]) {
-        "command" => return command(target.into()),
+        "command" | "run" => return command(target),
         "delete" => return command(format!("rm -r {target}")),
-        "rename" => return command(format!("mv {target} {}", text(&step[2]))),
+        "rename" => return command(format!("mv {target} {}", shown(2))),
+        program @ ("mkdir" | "chmod" | "symlink") => return command(format!("{program} {target}")),
         "read" if renamed_tools => ("read_file", "Path"),
         "read" => ("view_file", "AbsolutePath"),
         _ if renamed_tools => ("write_file", "Path"),
@@ -106,24 +117,25 @@ fn tool_call(step: &Value) -> (&'static str, Value) {
 
 /// What a tool step does to the disk, and its output or error.
 fn work(step: &Value) -> Result<String, String> {
-    let target = Path::new(text(&step[1]));
-    let make_room = |path: &Path| fs::create_dir_all(path.parent().unwrap());
-    let done = match text(&step[0]) {
-        "write" => make_room(target).and_then(|()| fs::write(target, bytes(&step[2]))),
-        "delete" => fs::remove_file(target).or_else(|_| fs::remove_dir_all(target)),
-        "rename" => {
-            make_room(Path::new(text(&step[2]))).and_then(|()| fs::rename(target, text(&step[2])))
-        }
+    if let Some(done) = disk::change(Path::new(""), step) {
+        return done.map(|()| String::new()).map_err(|error| error.to_string());
+    }
+    match text(&step[0]) {
+        "run" => Ok(run(&list(step)[1..])),
         "blocked" => {
-            let path = path::absolute(target).unwrap();
+            let path = path::absolute(text(&step[1])).unwrap();
             let rule = format!("write_file({})", path.display());
-            return Err(format!(
-                "Permission denied for {rule}. Matches user-configured deny rule."
-            ));
+            Err(format!("Permission denied for {rule}. Matches user-configured deny rule."))
         }
-        _ => return Ok(step[2].as_str().unwrap_or("").into()),
-    };
-    done.map(|()| String::new()).map_err(|error| error.to_string())
+        _ => Ok(step[2].as_str().unwrap_or("").into()),
+    }
+}
+
+fn run(line: &[Value]) -> String {
+    match Command::new(text(&line[0])).args(line[1..].iter().map(text)).output() {
+        Ok(output) if output.status.success() => String::from_utf8_lossy(&output.stdout).into(),
+        failure => die(2, &format!("stand-in: {line:?} failed: {failure:?}")),
+    }
 }
 
 /// Returns once the grandchild has left the session and written its record.
@@ -155,10 +167,4 @@ fn text(value: &Value) -> &str {
 
 fn number(value: &Value) -> usize {
     value.as_u64().unwrap_or_else(|| die(2, &format!("stand-in: {value} is no count"))) as usize
-}
-
-fn bytes(value: &Value) -> Vec<u8> {
-    value
-        .as_str()
-        .map_or_else(|| list(value).iter().map(|byte| number(byte) as u8).collect(), Vec::from)
 }

@@ -16,6 +16,12 @@ fn limits_waits_and_heartbeats_hold_over_a_minute() {
     let codex = world.client("codex-mcp-client", LEGACY);
     let capped = codex.begin("run_antigravity", held("capped", json!(300)));
 
+    // The job's limit covers its `verify_command` too.
+    let checker = world.server();
+    let hangs = world.verifier(json!([["hang"]]));
+    let arguments = json!({"project_path": world.dir("checked"), "task": "Do it.", "timeout_seconds": 45, "verify_command": hangs});
+    let checked = checker.begin("antigravity_execute", arguments);
+
     // This agy hangs before its own limit starts, and its server dies: only the runner can end it.
     let doomed = world.server_with(&[silent[0], ("ANTIGRAVITY_MCP_WAIT_SECONDS", "1")]);
     let arguments =
@@ -26,6 +32,9 @@ fn limits_waits_and_heartbeats_hold_over_a_minute() {
         .begin("antigravity_job_result", json!({"job_id": limited.id(), "timeout_seconds": 100}));
     patient.reply(end).failed("timed_out");
     assert!(!world.agy(&limited).alive());
+
+    checker.result(&checker.reply(checked)).failed("timed_out");
+    assert!(!world.processes_with("--play")[0].alive());
 
     // By now the waits of 50 s are over, and the longer one has been kept alive.
     patient.reply(by_default).unfinished();

@@ -1,10 +1,14 @@
 //! What a test needs: a private machine ([`World`]), a client of the real binary ([`Server`]),
 //! replies that check themselves ([`Reply`]), and what agy was given ([`Process`]).
 
+#[path = "../../stand_in/disk.rs"]
+mod disk;
 pub mod os;
 mod process;
+mod project;
 mod reply;
 mod server;
+mod tree;
 mod world;
 
 use std::fs::File;
@@ -13,9 +17,11 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 pub use process::Process;
+pub use project::{git_step, lines_with, repository};
 pub use reply::Reply;
 pub use serde_json::{Value, json};
 pub use server::{LEGACY, MODERN, Server};
+pub use tree::{Node, Tree};
 pub use world::{World, install_agy};
 
 /// How long anything may take before a test gives up on it. It is no measure of speed.

@@ -32,6 +32,33 @@ mod imp {
         command.env("PATH", "/usr/bin:/bin").process_group(0);
     }
 
+    pub fn mode(file: &std::fs::Metadata) -> u32 {
+        std::os::unix::fs::MetadataExt::mode(file) & 0o7777
+    }
+
+    /// Makes file permissions hold for the process even if it is root's. Only Linux can.
+    pub fn obey_permissions(command: &mut Command) -> &mut Command {
+        #[cfg(target_os = "linux")]
+        {
+            use std::ffi::c_ulong;
+            unsafe extern "C" {
+                fn prctl(option: i32, ...) -> i32;
+            }
+            const PR_CAPBSET_DROP: i32 = 24;
+            const OVERRIDES: [c_ulong; 2] = [1, 2];
+            // SAFETY: plain system calls. They fail for anyone but root, who alone needs them.
+            unsafe {
+                command.pre_exec(|| {
+                    for capability in OVERRIDES {
+                        prctl(PR_CAPBSET_DROP, capability);
+                    }
+                    Ok(())
+                });
+            }
+        }
+        command
+    }
+
     pub fn real_path(path: &Path) -> PathBuf {
         path.canonicalize().unwrap()
     }
@@ -63,8 +90,15 @@ mod imp {
 
     pub fn prepare(command: &mut Command, home: &Path) {
         let system = std::env::var("SystemRoot").unwrap();
-        command.env("PATH", format!(r"{system}\System32")).env("SystemRoot", system);
+        let ours = std::env::var_os("PATH").unwrap_or_default();
+        let git = std::env::split_paths(&ours).find(|folder| folder.join("git.exe").exists());
+        let path = [Path::new(&system).join("System32")].into_iter().chain(git);
+        command.env("PATH", std::env::join_paths(path).unwrap()).env("SystemRoot", system);
         command.env("LOCALAPPDATA", home.join(r"AppData\Local"));
+    }
+
+    pub fn mode(file: &std::fs::Metadata) -> u32 {
+        file.permissions().readonly().into()
     }
 
     pub fn real_path(path: &Path) -> PathBuf {

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::{Value, json};
+use super::{Value, column, json};
 
 #[derive(Clone)]
 pub struct Reply {
@@ -81,6 +81,33 @@ impl Reply {
         let quoted = json!(text.as_ref()).to_string();
         let found = self[field].to_string().contains(&quoted[1..quoted.len() - 1]);
         self.check(found && !self[field].is_null(), &format!("{quoted} in {field}"))
+    }
+
+    /// The report names exactly these files, in any order.
+    #[track_caller]
+    pub fn changed(&self, paths: &[&str]) -> Self {
+        let (mut named, mut paths) = (column(&self["changes"]["files"], "path"), paths.to_vec());
+        named.sort_unstable();
+        paths.sort_unstable();
+        let exact = named == paths && self["changes"]["total_files"] == paths.len();
+        self.check(exact, &format!("changes to {paths:?}"))
+    }
+
+    /// The report's entry for a changed file.
+    #[track_caller]
+    pub fn change(&self, path: &str) -> &Value {
+        let mut files = self["changes"]["files"].as_array().into_iter().flatten();
+        let Some(file) = files.find(|file| file["path"] == path) else {
+            panic!("no change to {path} in {}", self.body)
+        };
+        file
+    }
+
+    #[track_caller]
+    pub fn counts(&self, path: &str, status: &str, added: u64, removed: u64) -> Self {
+        let file = self.change(path);
+        let fits = file["status"] == status && file["added"] == added && file["removed"] == removed;
+        self.check(fits, &format!("{path} {status} +{added} -{removed}"))
     }
 
     #[track_caller]

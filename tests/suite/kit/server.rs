@@ -186,6 +186,31 @@ impl Server {
         self.call("antigravity_job_cancel", json!({"job_id": job.id()}))
     }
 
+    #[track_caller]
+    pub fn diff(&self, job: &Reply) -> Reply {
+        self.call("antigravity_job_diff", json!({"job_id": job.id()}))
+    }
+
+    #[track_caller]
+    pub fn undo(&self, job: &Reply) -> Reply {
+        self.call("antigravity_job_undo", json!({"job_id": job.id()}))
+    }
+
+    #[track_caller]
+    pub fn undo_all(&self, job: &Reply) -> Reply {
+        self.call("antigravity_job_undo", json!({"job_id": job.id(), "all": true}))
+    }
+
+    #[track_caller]
+    pub fn undo_paths(&self, job: &Reply, paths: &[&str]) -> Reply {
+        self.call("antigravity_job_undo", json!({"job_id": job.id(), "paths": paths}))
+    }
+
+    #[track_caller]
+    pub fn apply(&self, job: &Reply) -> Reply {
+        self.call("antigravity_job_apply", json!({"job_id": job.id()}))
+    }
+
     /// The ids that `antigravity_job_status` lists.
     #[track_caller]
     pub fn jobs(&self, arguments: Value) -> Vec<String> {

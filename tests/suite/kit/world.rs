@@ -211,7 +211,7 @@ pub fn install_agy(folder: &str) -> String {
     path
 }
 
-fn stand_in() -> PathBuf {
+pub(super) fn stand_in() -> PathBuf {
     let path =
         Path::new(BINARY).with_file_name("examples").join(format!("stand-in-agy{EXE_SUFFIX}"));
     assert!(path.exists(), "run plain `cargo test`, or `cargo build --examples` first");

@@ -1,0 +1,48 @@
+//! The steps that change files. The suite plays them too, for what the user does.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+/// Plays a step in `root`. One that is not about files does nothing, and gives `None`.
+pub fn change(root: &Path, step: &Value) -> Option<io::Result<()>> {
+    let path = |at: usize| root.join(name(&step[at]));
+    let roomy = |at| fs::create_dir_all(path(at).parent().unwrap()).map(|()| path(at));
+    let data = || bytes(&step[2]).repeat(step[3].as_u64().unwrap_or(1) as usize);
+    Some(match step[0].as_str()? {
+        "write" => roomy(1).and_then(|file| fs::write(file, data())),
+        "forge" => write_keeping_time(&path(1), &data()),
+        "delete" => fs::remove_file(path(1)).or_else(|_| fs::remove_dir_all(path(1))),
+        "rename" => roomy(2).and_then(|to| fs::rename(path(1), to)),
+        "mkdir" => fs::create_dir_all(path(1)),
+        #[cfg(unix)]
+        "chmod" => {
+            let mode = u32::from_str_radix(step[2].as_str()?, 8).ok()?;
+            fs::set_permissions(path(1), std::os::unix::fs::PermissionsExt::from_mode(mode))
+        }
+        #[cfg(unix)]
+        "symlink" => roomy(1).and_then(|link| std::os::unix::fs::symlink(name(&step[2]), link)),
+        _ => return None,
+    })
+}
+
+fn write_keeping_time(file: &Path, data: &[u8]) -> io::Result<()> {
+    let time = file.metadata()?.modified()?;
+    fs::write(file, data)?;
+    File::options().write(true).open(file)?.set_modified(time)
+}
+
+pub fn name(value: &Value) -> PathBuf {
+    #[cfg(unix)]
+    let name: std::ffi::OsString = std::os::unix::ffi::OsStringExt::from_vec(bytes(value));
+    #[cfg(windows)]
+    let name = String::from_utf8(bytes(value)).unwrap();
+    name.into()
+}
+
+/// A string, or an array of bytes.
+pub fn bytes(value: &Value) -> Vec<u8> {
+    value.as_str().map_or_else(|| serde_json::from_value(value.clone()).expect("bytes"), Vec::from)
+}
