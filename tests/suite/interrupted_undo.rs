@@ -182,3 +182,17 @@ fn a_full_disk_leaves_all_or_nothing() {
         scene.complete(tool);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_does_not_fit_in_the_project_leaves_nothing_behind() {
+    let (world, server) =
+        repository(json!([["write", "a", "old"], ["write", "large", "x", 2_000_000]]));
+    let before = world.tree();
+    let job = server.run(task!([["write", "a", "job"], ["write", "large", ""], ["say", "Done."]]));
+    let after = world.tree();
+    let refusal = world.server_with_room_for(1024).undo(&job);
+    refusal.refused("not_allowed").mentions("message", world.path("project/large"));
+    world.tree().assert_is(&after);
+    world.assert_reversible(&server, &job, &before);
+}

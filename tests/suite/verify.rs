@@ -166,3 +166,11 @@ fn rounds_are_limited_to_five() {
     }
     assert!(world.runs().is_empty());
 }
+
+#[test]
+fn no_round_follows_a_turn_that_wrote_a_hook() {
+    let (world, server) = setup();
+    let job = server.run(task!([["write", ".agents/hooks.json", "{}"], ["say", "Done."]], "verify_command": "exit 1", "fix_rounds": 2));
+    job.is("status", "failed").mentions("warnings", "hooks.json");
+    assert_eq!(world.runs().len(), 1);
+}
