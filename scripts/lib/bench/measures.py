@@ -29,6 +29,7 @@ INSTANT_ANSWER: stand_in.Script = [["say", ANSWER]]
 class Rig:
     scratch: Scratch
     agy: Path
+    repository: Path  # To be copied, never edited.
 
     def environment(self, script: stand_in.Script = INSTANT_ANSWER) -> dict[str, str]:
         return stand_in.environment(self.agy, self.scratch, script)
@@ -65,20 +66,20 @@ def start_up(server: Server, rig: Rig) -> Samples:
         started = time.perf_counter()
         with server.start(rig.scratch, environment) as session:
             result_of(session.open())
-            elapsed = _since(started)
+            elapsed = since(started)
         yield elapsed
 
 
 def idle_memory(server: Server, rig: Rig) -> Samples:
     while True:
-        with _opened(server, rig, rig.environment()) as session:
+        with opened(server, rig, rig.environment()) as session:
             result_of(session.request("tools/list"))
             resident = _resident_bytes(session.process.pid)
         yield resident
 
 
 def runner_memory(server: Ours, rig: Rig) -> Samples:
-    with _opened(server, rig, rig.hanging_environment()) as session:
+    with opened(server, rig, rig.hanging_environment()) as session:
         while True:
             with _started_job(server, rig, session):
                 runner = _process_status(rig.await_hanging_agy(), "PPid")
@@ -87,15 +88,15 @@ def runner_memory(server: Ours, rig: Rig) -> Samples:
 
 
 def ping(server: Server, rig: Rig) -> Samples:
-    with _opened(server, rig, rig.environment()) as session:
+    with opened(server, rig, rig.environment()) as session:
         while True:
             started = time.perf_counter()
             result_of(session.request("ping"))
-            yield _since(started)
+            yield since(started)
 
 
 def tool_list_size(server: Server, rig: Rig) -> Samples:
-    with _opened(server, rig, rig.environment()) as session:
+    with opened(server, rig, rig.environment()) as session:
         while True:
             result_of(session.request("tools/list"))
             yield len(session.last_line)
@@ -112,7 +113,7 @@ def instant_run(contender: Contender, rig: Rig) -> Samples:
         while True:
             started = time.perf_counter()
             task()
-            yield _since(started)
+            yield since(started)
 
 
 def exit_to_reply(contender: Contender, rig: Rig) -> Samples:
@@ -141,13 +142,13 @@ def cancel(contender: Ours | Floor, rig: Rig) -> Samples:
                     started = time.perf_counter()
                     process.terminate()
                     process.wait()
-            yield _since(started)
-    with _opened(contender, rig, environment) as session:
+            yield since(started)
+    with opened(contender, rig, environment) as session:
         while True:
             with _started_job(contender, rig, session):
                 rig.await_hanging_agy()
                 started = time.perf_counter()
-            yield _since(started)
+            yield since(started)
 
 
 def disk_sync(_: Floor, rig: Rig) -> Samples:
@@ -159,13 +160,13 @@ def disk_sync(_: Floor, rig: Rig) -> Samples:
             file.write(bytes(1024))
             os.fsync(file.fileno())
         temporary.rename(record)
-        elapsed = _since(started)
+        elapsed = since(started)
         record.unlink()
         yield elapsed
 
 
 @contextmanager
-def _opened(server: Server, rig: Rig, environment: dict[str, str]) -> Iterator[Session]:
+def opened(server: Server, rig: Rig, environment: dict[str, str]) -> Iterator[Session]:
     with server.start(rig.scratch, environment) as session:
         session.open()
         yield session
@@ -195,5 +196,5 @@ def _process_status(pid: int, field: str) -> int:
     return int(match[1])
 
 
-def _since(started: float) -> float:
+def since(started: float) -> float:
     return (time.perf_counter() - started) * 1000
