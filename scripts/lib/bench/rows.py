@@ -45,6 +45,12 @@ class Allowance:
     count: int
     name: str
     measure: Measure
+    in_turn: bool = True  # Else it is sampled alone, before the row.
+
+
+def _syncs(count: int) -> Allowance:
+    """A sync between jobs takes several times as long, which would widen the target."""
+    return Allowance(count, "sync", measures.disk_sync, in_turn=False)
 
 
 ROWS = (
@@ -62,7 +68,7 @@ ROWS = (
         Contender,
         200,
         target=3,
-        allowance=Allowance(4, "sync", measures.disk_sync),
+        allowance=_syncs(4),
     ),
     Row(
         "agy's exit to reply",
@@ -71,7 +77,7 @@ ROWS = (
         Contender,
         100,
         target=1,
-        allowance=Allowance(1, "sync", measures.disk_sync),
+        allowance=_syncs(1),
     ),
     Row("Cancel to final state", MS, measures.cancel, (Ours, Floor), 100, target=5),
     Row(
