@@ -248,3 +248,16 @@ fn a_read_only_folder_is_restored_with_its_files() {
     let steps = json!([["chmod", "locked", "755"], ["delete", "locked"], ["say", "Done."]]);
     world.round_trip(&server, steps, &["locked/a"]);
 }
+
+#[test]
+fn the_only_copy_of_an_ignored_file_that_the_job_moved_is_never_deleted() {
+    for (from, to) in [(".env", "settings"), ("data", "fixtures")] {
+        let (world, server) = repository(json!([["write", ".gitignore", ".env\ndata/\n"]]));
+        world.edit(json!([["write", ".env", ".env"], ["write", "data/rows", "data"]]));
+        let job = server.run(task!([["rename", from, to], ["say", "Done."]])).succeeded();
+        let reply = server.undo_all(&job);
+        let is_it =
+            |node: &Node| matches!(node, Node::File { bytes, .. } if bytes == from.as_bytes());
+        assert!(world.tree().0.values().any(is_it), "{from} is lost: {}", *reply);
+    }
+}
