@@ -58,7 +58,7 @@ fn has_expired(job: &Job, cutoff: Duration) -> Result<bool> {
         return Ok(false);
     }
     match job.spec() {
-        Ok(spec) => Ok(!job.has_unapplied_work(&spec)?),
+        Ok(spec) => Ok(!job.has_unapplied_work(&spec)? && !job.project(&spec).shelf().exists()),
         // One in an unknown format is left to the version that wrote it.
         Err(error) => Ok(record::is_damage(&error)),
     }

@@ -4,6 +4,7 @@ use super::draft::{Draft, TurnEnd};
 use super::supervisor::Exit;
 use super::tracking::Tracking;
 use super::{Job, queue, record};
+use crate::agy::events::Event;
 use crate::agy::verdict::Stop;
 use crate::os;
 use crate::util::clock;
@@ -38,7 +39,11 @@ pub fn recover(job: &Job) -> Result<()> {
                 &spec,
                 TurnEnd { requested_conversation: resumed, output_start, heard, exit },
             );
-            if let Some(tracking) = Tracking::resume(job, &spec) {
+            if let Some(mut tracking) = Tracking::resume(job, &spec) {
+                tracking.attribute(
+                    job,
+                    job.replay(0).into_iter().flatten().filter_map(Event::written_path),
+                );
                 tracking.conclude(&spec, &mut draft, false);
             }
         }

@@ -14,8 +14,8 @@ use std::io;
 const LOCK: &str = "restore-lock";
 
 impl Job {
-    /// None if the job had no chance to change anything.
-    fn changed_project(&self) -> Result<Option<(Spec, Project)>> {
+    /// The job, and whether it got far enough to change anything.
+    fn ended(&self) -> Result<(Spec, bool)> {
         let State::Finished(finished) = self.look()? else {
             return Err(Reason::Busy.because(format!(
                 "Job {} has not ended. Wait for it with antigravity_job_result, or cancel it.",
@@ -29,7 +29,13 @@ impl Job {
                 self.id
             )));
         }
-        Ok(finished.outcome.tracked.then(|| (spec.clone(), self.project(&spec))))
+        if finished.outcome.tracked && !self.project(&spec).is_kept()? {
+            return Err(Reason::NotFound.because(format!(
+                "The snapshots of job {} are no longer in the jobs folder.",
+                self.id
+            )));
+        }
+        Ok((spec, finished.outcome.tracked))
     }
 
     /// The diff of the paths under `within`, and a warning. It is made for a first page and kept for the rest.
@@ -38,7 +44,8 @@ impl Job {
         within: &str,
         first_page: bool,
     ) -> Result<Option<(File, Option<&'static str>)>> {
-        let Some((_, project)) = self.changed_project()? else { return Ok(None) };
+        let (spec, true) = self.ended()? else { return Ok(None) };
+        let project = self.project(&spec);
         let (path, mut warning) =
             (self.file(&format!("diff-{:016x}", hash(within.as_bytes()))), None);
         if first_page || !path.exists() {
@@ -50,26 +57,26 @@ impl Job {
     }
 
     pub fn undo(&self, selection: &Selection) -> Result<Restored> {
-        self.as_writer("antigravity_job_undo", |_, project| project.undo(selection))
+        self.as_writer("antigravity_job_undo", |project, turns| project.undo(turns, selection))
     }
 
     pub fn apply(&self) -> Result<Restored> {
-        self.as_writer("antigravity_job_apply", |spec, project| {
-            project.apply(&if spec.isolate {
-                owners(&self.isolated_turns(spec))
-            } else {
-                Vec::new()
-            })
-        })
+        self.as_writer("antigravity_job_apply", |project, turns| project.apply(turns))
     }
 
     fn as_writer(
         &self,
         tool: &str,
-        write: impl FnOnce(&Spec, &Project) -> Result<Restored>,
+        write: impl FnOnce(&Project, &[String]) -> Result<Restored>,
     ) -> Result<Restored> {
         policy::check_access(&self.config, Access::Edit, tool)?;
-        let Some((spec, project)) = self.changed_project()? else { return Ok(Restored::default()) };
+        let (spec, tracked) = self.ended()?;
+        let turns = if spec.isolate { owners(&self.isolated_turns(&spec)) } else { Vec::new() };
+        if !tracked && turns.is_empty() {
+            return Ok(Restored::default());
+        }
+        let project = self.project(&spec);
+
         let _held = os::lock(&self.file(LOCK))?;
         if let Some(other) = queue::claim_for_restore(self, &spec.cwd)? {
             return Err(Reason::Busy.because(format!(
@@ -77,7 +84,7 @@ impl Job {
                 spec.cwd.display()
             )));
         }
-        let restored = write(&spec, &project);
+        let restored = write(&project, &turns);
         // A claim that stays behind is dead once the lock is free, and the next writer clears it.
         let _ = queue::end_restore(self);
         queue::wake_next(self);
@@ -88,11 +95,11 @@ impl Job {
         !os::is_unlocked(&self.file(LOCK)).unwrap_or(false)
     }
 
-    /// Rolls back an undo or apply whose process died, and gives up its claim.
+    /// Completes an undo or apply whose process died, and gives up its claim.
     pub(super) fn settle_restore(&self) -> io::Result<()> {
         let _held = os::lock(&self.file(LOCK));
         // If it fails, the project's next snapshot or restore tries again and says why.
-        let _ = self.spec().map(|spec| self.project(&spec).roll_back());
+        let _ = self.spec().map(|spec| self.project(&spec).settle());
         queue::end_restore(self)
     }
 }

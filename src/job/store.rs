@@ -143,6 +143,9 @@ impl Job {
     /// The state now. A job whose runner has died is recovered on the way.
     pub fn look(&self) -> Result<State> {
         if let Some(finished) = self.result()? {
+            if super::ticket::restore_path(self).exists() && !self.is_restoring() {
+                let _ = self.settle_restore();
+            }
             return Ok(State::Finished(finished.into()));
         }
         if self.is_live() {

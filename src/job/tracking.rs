@@ -3,6 +3,7 @@
 use super::draft::Draft;
 use super::journal::Journal;
 use super::spec::Spec;
+use super::turn::users_file;
 use super::{Job, JobId, conversations};
 use crate::agy::permissions;
 use crate::agy::store::Store;
@@ -128,6 +129,14 @@ impl Tracking {
         isolation
             .create(&mut self.tracker, &owners(&turns), stopped)
             .inspect_err(|_| self.remove_copy().unwrap_or(()))
+    }
+
+    /// Notes the paths that agy's write steps named.
+    pub fn attribute(&mut self, job: &Job, written: impl Iterator<Item = impl AsRef<str>>) {
+        let dir = self.tracker.dir.clone();
+        written
+            .filter_map(|path| users_file(job, &dir, path.as_ref()))
+            .for_each(|file| self.tracker.attribute(file));
     }
 
     fn remove_copy(&self) -> io::Result<()> {

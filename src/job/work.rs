@@ -5,7 +5,7 @@ use super::journal::Journal;
 use super::spec::Spec;
 use super::supervisor::Supervisor;
 use super::tracking::Tracking;
-use super::turn::{Setup, users_file};
+use super::turn::Setup;
 use super::{Job, brief, conversations, policy, verify};
 use crate::agy::extensions::Extensions;
 use crate::agy::invocation::user_message;
@@ -17,7 +17,7 @@ use crate::util::error::{Error, Reason, Result};
 use crate::util::text::clip;
 use crate::workspace;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 const FILE_LIST_ROOM: usize = 40_000;
@@ -172,7 +172,9 @@ impl<'a> Work<'a> {
             ..Journal::default()
         })?;
         let (heard, exit) = agy.finish(&self.supervisor, message)?;
-        self.attribute(&dir, heard.turn.written.keys());
+        if let Some(tracking) = &mut self.tracking {
+            tracking.attribute(job, heard.turn.written.keys());
+        }
         self.draft.add_turn(
             job,
             spec,
@@ -204,14 +206,6 @@ impl<'a> Work<'a> {
             ));
         }
         notes
-    }
-
-    fn attribute<'p>(&mut self, dir: &Path, written: impl Iterator<Item = &'p String>) {
-        if let Some(tracking) = &mut self.tracking {
-            written
-                .filter_map(|path| users_file(self.job, dir, path))
-                .for_each(|file| tracking.tracker.attribute(file));
-        }
     }
 
     fn verify_and_fix(&mut self, command: &str) -> Result<()> {

@@ -6,7 +6,7 @@ use crate::job::Job;
 use crate::util::error::{Result, invalid};
 use crate::util::json::{Json, without_empty};
 use crate::util::lines::read_range;
-use crate::util::text::some_of;
+use crate::util::text::clip;
 use crate::workspace::{Restored, Selection};
 use serde_json::{Value, json};
 
@@ -52,30 +52,27 @@ pub fn apply(call: &Call) -> Result<Reply> {
     let job = call.job()?;
     let (done, nothing) = (
         "The changes are in the project; antigravity_job_undo takes them out.",
-        "Nothing to apply: the job has no changes that were not already put in the project.",
+        "Nothing to apply: whatever the job changed was put in the project before.",
     );
     Ok(reply(&job, job.apply()?, done, nothing))
 }
 
 fn reply(
     job: &Job,
-    Restored { written, merged, unsaved }: Restored,
+    Restored { written, merged, warnings }: Restored,
     done: &str,
     nothing: &str,
 ) -> Reply {
-    let warning = (!unsaved.is_empty()).then(|| {
-        format!("Left as they are, because they were never saved: {}.", some_of(&unsaved))
-    });
     let mut reply = without_empty(json!({
-        "job_id": job.id.to_json(),
-        "status": "succeeded",
-        "message": match (written.is_empty(), unsaved.is_empty()) {
-            (false, _) => done,
-            (true, true) => nothing,
-            (true, false) => "No file was written.",
-        },
-        "total_files": written.len(),
-        "warnings": Vec::from_iter(warning),
+            "job_id": job.id.to_json(),
+            "status": "succeeded",
+            "message": match (written.is_empty(), warnings.is_empty()) {
+                (false, _) => done,
+                (true, true) => nothing,
+                (true, false) => "No file was written.",
+            },
+            "total_files": written.len(),
+            "warnings": warnings.iter().map(|warning| clip(warning, 3000)).collect::<Value>(),
     }));
     let mut room = Room::within(MAX_REPLY / 2, &reply);
     reply["merged"] = room.take(merged.into_iter().map(Value::from)).into();

@@ -1,13 +1,14 @@
 //! One project's snapshots and recorded changes, in one SQLite file under one lock.
 
 use super::changes::{Change, Changes};
-use super::node::{Entry, Node, ObjectId};
+use super::node::{self, Entry, Node, ObjectId};
 use super::objects::Objects;
 use super::{Project, Relative};
 use crate::os;
 use crate::util::error::At;
 use crate::util::hash;
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params};
+use crate::util::json::{Json, json_enum};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row};
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
@@ -25,10 +26,10 @@ const SCHEMA: &str = "
     -- A job's snapshots in order: the start and the end of each turn.
     CREATE TABLE marks (id INTEGER PRIMARY KEY, owner TEXT NOT NULL, listing INTEGER NOT NULL, head TEXT NOT NULL);
     CREATE INDEX marks_by_owner ON marks (owner);
-    CREATE TABLE changes (owner TEXT, path BLOB, old BLOB, new BLOB, attributed INTEGER NOT NULL, place INTEGER NOT NULL,
-        PRIMARY KEY (owner, path)) WITHOUT ROWID;
-    -- The writes of an undo or apply that has begun and not ended.
-    CREATE TABLE journal (path BLOB PRIMARY KEY, old BLOB, new BLOB) WITHOUT ROWID;
+    CREATE TABLE changes (owner TEXT, path BLOB, old BLOB, new BLOB, origin TEXT NOT NULL,
+        place TEXT NOT NULL, applied_by TEXT, PRIMARY KEY (owner, path)) WITHOUT ROWID;
+    -- The steps of an undo or apply that has not ended, and whether its writes have begun.
+    CREATE TABLE journal (path BLOB PRIMARY KEY, old BLOB, new BLOB, begun INTEGER NOT NULL) WITHOUT ROWID;
     PRAGMA user_version = 1;
     COMMIT;";
 
@@ -39,7 +40,10 @@ pub trait Sql<T> {
 impl<T> Sql<T> for rusqlite::Result<T> {
     fn io(self) -> io::Result<T> {
         self.map_err(|error| match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => io::Error::new(io::ErrorKind::StorageFull, error),
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => io::Error::new(
+                io::ErrorKind::StorageFull,
+                format!("The snapshots in the jobs folder cannot be written ({error})"),
+            ),
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                 io::Error::new(io::ErrorKind::InvalidData, error)
             }
@@ -55,20 +59,44 @@ pub struct Mark {
     pub head: String,
 }
 
-/// Where a recorded change is now.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    /// Made in a copy, and never applied.
-    Unapplied = 0,
-    InProject = 1,
-    Undone = 2,
+json_enum! {
+    /// Where a recorded change is now.
+    pub enum Place {
+        /// Made in a copy, and never applied.
+        Unapplied = "unapplied",
+        InProject = "in_project",
+        /// An apply found it made by someone else, so it is not ours to undo.
+        AlreadyThere = "already_there",
+        Undone = "undone",
+    }
 }
 
+impl Place {
+    pub fn is_in_project(self) -> bool {
+        matches!(self, Place::InProject | Place::AlreadyThere)
+    }
+}
+
+json_enum! {
+    /// Who made a change.
+    pub enum Origin {
+        Agent = "agent",
+        /// A command, or the user.
+        Unknown = "unknown",
+        /// The file was moved here from a place that was not saved.
+        Moved = "moved",
+    }
+}
+
+#[derive(Clone)]
 pub struct Recorded {
+    pub owner: String,
     pub path: Relative,
     pub change: Change,
-    pub attributed: bool,
+    pub origin: Origin,
     pub place: Place,
+    /// The job whose apply last put it in.
+    pub applied_by: Option<String>,
 }
 
 /// What is written is lost unless `commit` follows.
@@ -201,52 +229,54 @@ impl Archive {
 
     /// In the order of their paths.
     pub fn changes(&self, owner: &str) -> io::Result<Vec<Recorded>> {
-        self.rows(
-            "SELECT path, old, new, attributed, place FROM changes WHERE owner = ?1 ORDER BY path",
-            [owner],
-            |row| {
-                let (path, change) = read_change(row)?;
-                let place = [Place::Unapplied, Place::InProject, Place::Undone]
-                    .get(row.get::<_, u8>(4).io()? as usize)
-                    .copied();
-                Ok(Recorded {
-                    path,
-                    change,
-                    attributed: row.get(3).io()?,
-                    place: place.ok_or_else(super::node::damaged)?,
-                })
+        let query = "SELECT path, old, new, origin, place, applied_by FROM changes WHERE owner = ?1 ORDER BY path";
+        self.rows(query, [owner], |row| {
+            let (path, change) = read_change(row)?;
+            let (origin, place, applied_by) =
+                (read_word(row, 3)?, read_word(row, 4)?, row.get(5).io()?);
+            Ok(Recorded { owner: owner.into(), path, change, origin, place, applied_by })
+        })
+    }
+
+    pub fn record(&self, records: &[Recorded]) -> io::Result<()> {
+        let mut insert = self
+            .db
+            .prepare("INSERT OR REPLACE INTO changes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)")
+            .io()?;
+        records.iter().try_for_each(
+            |Recorded { owner, path, change, origin, place, applied_by }| {
+                let (old, new) = (change.old.map(Node::encode), change.new.map(Node::encode));
+                insert
+                    .execute((owner, path, old, new, origin.word(), place.word(), applied_by))
+                    .map(drop)
+                    .io()
             },
         )
     }
 
-    pub fn record<'a>(
-        &self,
-        owner: &str,
-        changes: impl IntoIterator<Item = &'a Recorded>,
-    ) -> io::Result<()> {
-        let mut insert = self
+    /// The steps, and whether their writes have begun.
+    pub fn journal(&self) -> io::Result<(Changes, bool)> {
+        let steps = self.rows("SELECT path, old, new FROM journal", [], read_change)?;
+        let begun = self
             .db
-            .prepare("INSERT OR REPLACE INTO changes VALUES (?1, ?2, ?3, ?4, ?5, ?6)")
+            .query_row("SELECT EXISTS (SELECT 1 FROM journal WHERE begun)", [], |row| row.get(0))
             .io()?;
-        changes.into_iter().try_for_each(|Recorded { path, change, attributed, place }| {
-            let (old, new) = (change.old.map(Node::encode), change.new.map(Node::encode));
-            insert.execute(params![owner, path, old, new, attributed, *place as u8]).map(drop).io()
-        })
-    }
-
-    pub fn journal(&self) -> io::Result<Changes> {
-        Ok(self.rows("SELECT path, old, new FROM journal", [], read_change)?.into_iter().collect())
+        Ok((steps.into_iter().collect(), begun))
     }
 
     pub fn set_journal(&self, steps: &Changes) -> io::Result<()> {
         self.db.execute("DELETE FROM journal", []).io()?;
-        let mut insert = self.db.prepare("INSERT INTO journal VALUES (?1, ?2, ?3)").io()?;
+        let mut insert = self.db.prepare("INSERT INTO journal VALUES (?1, ?2, ?3, 0)").io()?;
         steps.iter().try_for_each(|(path, step)| {
             insert
                 .execute((path, step.old.map(Node::encode), step.new.map(Node::encode)))
                 .map(drop)
                 .io()
         })
+    }
+
+    pub fn begin_writes(&self) -> io::Result<()> {
+        self.db.execute("UPDATE journal SET begun = 1", []).map(drop).io()
     }
 
     /// Removes some jobs, and the content that only they used.
@@ -284,6 +314,10 @@ impl Archive {
             .filter(|id| !contents.contains(id) && !visited.contains(id));
         unused.try_for_each(|id| delete.execute([id as i64]).map(drop).io())
     }
+}
+
+fn read_word<T: Json>(row: &Row, column: usize) -> io::Result<T> {
+    T::from_json(&row.get::<_, String>(column).io()?.into()).ok_or_else(node::damaged)
 }
 
 fn read_change(row: &Row) -> io::Result<(Relative, Change)> {

@@ -13,7 +13,7 @@ use crate::util::text::some_of;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-const DEPENDENCIES: &[u8] = b"node_modules";
+pub const DEPENDENCIES: &[u8] = b"node_modules";
 
 /// Where a copy goes. For a subfolder of a repository, the whole repository is copied.
 pub struct Isolation {
@@ -80,14 +80,14 @@ impl Isolation {
         }
         let project = tracker.project.clone();
         let left_out = project.with_archive(|archive| {
-            project.roll_back_in(archive)?;
+            project.finish_journal(archive)?;
             let objects = &mut archive.objects()?;
             let walk = Walk {
                 objects,
-                scope: Scope::Fresh(None),
+                scope: Scope::Seed,
                 scratch: &project.scratch,
                 private: &tracker.private,
-                keep_stamps: true,
+                in_copy: false,
                 stopped,
             };
             let source = walk.run(&self.source, archive.latest(&self.source)?)?;
@@ -105,6 +105,7 @@ impl Isolation {
                 Filler { isolation: self, objects, seed, left_out: Vec::new(), stopped };
             filler.fill(&[], Some(source), Some(source))?;
             tracker.mark(archive, Some(seed), stopped)?;
+            tracker.around = (!self.inner.is_empty()).then(|| (self.copy.clone(), source));
             Ok(filler.left_out)
         })?;
         if !left_out.is_empty() {
@@ -114,6 +115,13 @@ impl Isolation {
             ));
         }
         Ok(warnings)
+    }
+
+    /// Makes a link in the copy. One that names a place in the source is pointed at the copy's.
+    fn link(&self, target: &Path, link: &Path) -> io::Result<()> {
+        let resolved = target.is_absolute().then(|| os::resolve_existing_part(target));
+        let inner = resolved.as_ref().and_then(|target| os::relative_to(target, &self.source));
+        os::symlink(inner.map_or(target.into(), |inner| self.copy.join(inner)), link).at(link)
     }
 
     /// A clone of its own: a linked worktree would put the job's branches and config in the user's repository.
@@ -173,6 +181,8 @@ impl Filler<'_, '_> {
                     node::find(&current, &entry.name).and_then(Entry::listing),
                 )?;
                 os::set_mode(&path, mode).at(&path)?;
+            } else if let Node::Link { target } = entry.node {
+                self.isolation.link(&os::path_from_bytes(&self.objects.get(target)?), &path)?;
             } else {
                 writer::make(self.objects, entry.node, &path, false).at(&path)?;
             }
@@ -205,14 +215,7 @@ impl Filler<'_, '_> {
             if kind.is_dir() {
                 self.copy_all(&from, &to)?;
             } else if kind.is_symlink() {
-                let target = fs::read_link(&from).at(&from)?;
-                let Isolation { source, copy, .. } = self.isolation;
-                os::symlink(
-                    os::relative_to(&target, source)
-                        .map_or(target.clone(), |inner| copy.join(inner)),
-                    &to,
-                )
-                .at(&to)?;
+                self.isolation.link(&fs::read_link(&from).at(&from)?, &to)?;
             } else if kind.is_file() {
                 fs::copy(&from, &to).at(&from)?;
             }

@@ -8,6 +8,7 @@ mod changes;
 mod git;
 mod ignored;
 mod isolation;
+mod journal;
 mod listing;
 mod merge;
 mod node;
@@ -16,7 +17,9 @@ mod patch;
 mod plan;
 mod project;
 mod restore;
+mod shelf;
 mod snapshot;
+mod summary;
 mod tracker;
 mod writer;
 
@@ -24,7 +27,8 @@ pub use isolation::{Isolation, remove_copy};
 pub use listing::list_files;
 pub use project::Project;
 pub use restore::{Restored, Selection};
-pub use tracker::{FileChange, Tracker};
+pub use summary::FileChange;
+pub use tracker::Tracker;
 
 use crate::os;
 use std::path::{Path, PathBuf};

@@ -4,6 +4,7 @@ use super::changes::Change;
 use super::merge;
 use super::node::Node;
 use super::objects::Objects;
+use super::snapshot::MAX_FILE;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -55,9 +56,11 @@ fn load(objects: &mut Objects, change: Change, held: &mut usize) -> io::Result<B
     let mut sides = [None, None];
     for (side, node) in sides.iter_mut().zip([change.old, change.new]) {
         let Some((node, content)) = node.zip(node.and_then(Node::content)) else { continue };
-        let Some(text) =
-            String::from_utf8(objects.get(content)?).ok().filter(|text| !text.contains('\0'))
-        else {
+        let bytes = objects.get(content)?;
+        if bytes.len() as u64 > MAX_FILE {
+            return Ok(Body::Named("too large to show"));
+        }
+        let Some(text) = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) else {
             return Ok(Body::Named("binary, or not UTF-8"));
         };
         *held += text.len() + 1024;

@@ -59,13 +59,18 @@ impl<'a, 'db> Inspector<'a, 'db> {
         Ok(node)
     }
 
-    pub fn plan(&mut self, wanted: &Changes) -> io::Result<Plan> {
+    /// `may_merge` says for which paths an edit since is worth merging with.
+    pub fn plan(
+        &mut self,
+        wanted: &Changes,
+        may_merge: &dyn Fn(&[u8]) -> bool,
+    ) -> io::Result<Plan> {
         let mut plan = Plan::default();
         for (path, &change) in wanted {
             if self.is_cut_off(path, wanted)? {
                 plan.conflicts.insert(path.clone());
             } else {
-                self.decide(path, change, &mut plan)?;
+                self.decide(path, change, may_merge(path), &mut plan)?;
             }
         }
         self.keep_dirs_in_use(&mut plan)?;
@@ -90,12 +95,13 @@ impl<'a, 'db> Inspector<'a, 'db> {
         &mut self,
         path: &Relative,
         Change { old, new }: Change,
+        may_merge: bool,
         plan: &mut Plan,
     ) -> io::Result<()> {
         let now = self.look(path)?;
         let target = match (old, now, new) {
             _ if now == new => now,
-            _ if !node::is_saved(new) || (!node::is_saved(old) && new.is_none()) => {
+            _ if !(Change { old, new }).is_saved() => {
                 plan.unsaved.push(path.clone());
                 now
             }
@@ -104,7 +110,7 @@ impl<'a, 'db> Inspector<'a, 'db> {
                 Some(Node::File { content: base, mode: base_mode }),
                 Some(Node::File { content, mode }),
                 Some(Node::File { content: other, mode: other_mode }),
-            ) => {
+            ) if may_merge => {
                 let content = self.merge(path, [content, base, other], plan)?;
                 Some(Node::File {
                     content,

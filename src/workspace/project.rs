@@ -1,6 +1,6 @@
 //! One job's view of one project, and the questions that its recorded changes answer.
 
-use super::archive::{Archive, Place, Recorded};
+use super::archive::{Archive, Place};
 use super::{Relative, is_under, patch, relative, shown};
 use std::io;
 use std::path::PathBuf;
@@ -24,7 +24,7 @@ impl Project {
         out: &mut dyn io::Write,
     ) -> io::Result<Option<&'static str>> {
         self.with_archive(|archive| {
-            let (recorded, within) = (self.recorded(archive)?, self.typed_path(within));
+            let (recorded, within) = (archive.changes(&self.owner)?, self.typed_path(within));
             let wanted = recorded.iter().filter(|record| is_named_by(&record.path, &within));
             let changes: Vec<_> = wanted
                 .filter_map(|record| Some((&record.path[..], record.change.of_files()?)))
@@ -33,11 +33,9 @@ impl Project {
         })
     }
 
-    pub(super) fn recorded(&self, archive: &Archive) -> io::Result<Vec<Recorded>> {
-        if archive.marks(&self.owner)?.is_empty() {
-            return Err(io::Error::other("The job's snapshots are no longer in the jobs folder"));
-        }
-        archive.changes(&self.owner)
+    /// An archive that was deleted must not read as a job that changed nothing.
+    pub fn is_kept(&self) -> io::Result<bool> {
+        self.with_archive(|archive| Ok(!archive.marks(&self.owner)?.is_empty()))
     }
 
     /// A path as a user gives it, relative or absolute. None if it is outside the project.
@@ -53,7 +51,7 @@ impl Project {
     /// Removes the snapshots of these jobs of the project.
     pub fn forget(&self, owners: &[String]) -> io::Result<()> {
         self.with_archive(|archive| {
-            self.roll_back_in(archive)?;
+            self.finish_journal(archive)?;
             archive.forget(owners)
         })
     }

@@ -1,14 +1,10 @@
-//! Undo and apply: one operation in two directions, done wholly or not at all.
-//!
-//! The steps are journalled before the first write, and the journal is cleared in the same commit
-//! that records where the changes now are. Whoever finds a journal rolls it back.
+//! Undo and apply: one operation in two directions. This decides which changes move.
 
-use super::archive::{Archive, Place, Recorded};
+use super::archive::{Archive, Origin, Place, Recorded};
 use super::changes::{Change, Changes};
 use super::plan::{Inspector, Plan};
 use super::project::is_named_by;
-use super::{Project, Relative, ancestors, shown, writer};
-use crate::os;
+use super::{Project, Relative, ancestors, shown};
 use crate::util::error::{Error, Reason, Result, invalid};
 use crate::util::text::some_of;
 use std::collections::BTreeSet;
@@ -22,123 +18,134 @@ pub enum Selection<'a> {
     Paths(&'a [String]),
 }
 
-/// The files that were written, merged with later edits, and left because they were not saved.
 #[derive(Default)]
 pub struct Restored {
     pub written: Vec<String>,
+    /// The files that had been edited since, and keep those edits.
     pub merged: Vec<String>,
-    pub unsaved: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
-/// Changes, under the job that made them.
-type Work = Vec<(String, Vec<Recorded>)>;
-
 impl Project {
-    pub fn undo(&self, selection: &Selection) -> Result<Restored> {
-        self.restore(Place::Undone, |archive| {
-            let recorded = self.recorded(archive)?;
-            Ok(self.select(recorded, selection).map(|chosen| vec![(self.owner.clone(), chosen)]))
+    /// Also takes out the `turns`, jobs of the same conversation, that applying this job brought in.
+    pub fn undo(&self, turns: &[String], selection: &Selection) -> Result<Restored> {
+        self.restore(turns, Place::Undone, |mut records, warnings| {
+            records.retain(|record| {
+                record.owner == self.owner || record.applied_by.as_ref() == Some(&self.owner)
+            });
+            self.select(records, selection, warnings)
         })
     }
 
-    /// Also applies the `turns`, jobs of the same conversation, that ran earlier and never were applied.
+    /// Also applies the `turns` that ran earlier and never were applied.
     pub fn apply(&self, turns: &[String]) -> Result<Restored> {
-        self.restore(Place::InProject, |archive| {
-            let began =
-                |owner: &str| Ok::<_, io::Error>(archive.marks(owner)?.first().map(|mark| mark.id));
-            let (own, mut earlier) = (began(&self.owner)?, BTreeSet::new());
-            for owner in turns {
-                earlier.extend(
-                    began(owner)?.filter(|&turn| Some(turn) < own).map(|turn| (turn, owner)),
-                );
-            }
-            let mut work = Work::new();
-            for (_, owner) in earlier {
-                work.push((
-                    owner.clone(),
-                    archive
-                        .changes(owner)?
-                        .into_iter()
-                        .filter(|record| record.place == Place::Unapplied)
-                        .collect(),
+        self.restore(turns, Place::InProject, |mut records, warnings| {
+            let ours = |record: &Recorded| {
+                record.owner == self.owner
+                    || record.place == Place::Unapplied
+                    || record.applied_by.as_ref() == Some(&self.owner)
+            };
+            let undone: BTreeSet<_> = records
+                .iter()
+                .filter(|record| !ours(record) && record.place == Place::Undone)
+                .map(|record| &record.owner)
+                .collect();
+            if !undone.is_empty() {
+                warnings.push(format!(
+                    "This turn may build on earlier ones that were undone, and stay undone: {}.",
+                    some_of(undone)
                 ));
             }
-            work.push((
-                self.owner.clone(),
-                self.recorded(archive)?
-                    .into_iter()
-                    .filter(|record| record.place != Place::InProject)
-                    .collect(),
-            ));
-            Ok(Ok(work))
+            records.retain(ours);
+            Ok(records)
         })
     }
 
-    /// Rolls back an undo or apply that was cut short, if there is one.
-    pub fn roll_back(&self) -> io::Result<()> {
-        self.with_archive(|archive| self.roll_back_in(archive))
-    }
-
-    pub(super) fn roll_back_in(&self, archive: &Archive) -> io::Result<()> {
-        let steps = archive.journal()?;
-        if steps.is_empty() {
-            return Ok(());
+    /// The changes of the turns before this job, in the order in which they ran, and then its own.
+    fn history(&self, archive: &Archive, turns: &[String]) -> io::Result<Vec<Recorded>> {
+        let began =
+            |owner: &str| Ok::<_, io::Error>(archive.marks(owner)?.first().map(|mark| mark.id));
+        let (own, mut owners) = (began(&self.owner)?, BTreeSet::new());
+        for owner in turns.iter().chain([&self.owner]) {
+            // A job that never began stands where it was asked for, and owners sort by that.
+            owners.extend(
+                began(owner)?
+                    .filter(|&turn| own.map_or(*owner < self.owner, |own| turn <= own))
+                    .map(|turn| (turn, owner)),
+            );
         }
-        if self.is_still_there() {
-            let objects = &mut archive.objects()?;
-            writer::remove_staged(self, objects, &steps)?;
-            let back = steps.iter().map(|(path, step)| (path.clone(), step.reversed())).collect();
-            // A conflict here is a file that the user has written since, and it stays theirs.
-            let plan = Inspector::new(self, objects).plan(&back)?;
-            writer::carry_out(self, objects, &plan.steps)
-                .inspect_err(|_| _ = writer::remove_staged(self, objects, &steps))?;
-        }
-        archive.set_journal(&Changes::new())?;
-        archive.commit()
+        Ok(owners
+            .into_iter()
+            .map(|(_, owner)| archive.changes(owner))
+            .collect::<io::Result<Vec<_>>>()?
+            .concat())
     }
 
-    fn is_still_there(&self) -> bool {
-        os::resolve(&self.root).is_ok_and(|root| root == self.root)
-    }
-
-    fn select(&self, mut recorded: Vec<Recorded>, selection: &Selection) -> Result<Vec<Recorded>> {
-        if let Selection::Paths(paths) = selection {
-            let mut chosen = BTreeSet::<Relative>::new();
-            for typed in *paths {
-                let path = self.typed_path(typed);
-                let mut named =
-                    recorded.iter().filter(|record| is_named_by(&record.path, &path)).peekable();
-                named.peek().ok_or_else(|| {
-                    invalid(format!(
-                        "The job did not change {typed}. Give paths as its report shows them."
-                    ))
-                })?;
-                // With a file go the folders that the job made or removed for it.
-                chosen.extend(named.flat_map(|record| {
-                    ancestors(&record.path).chain([&record.path[..]]).map(Vec::from)
-                }));
+    fn select(
+        &self,
+        mut records: Vec<Recorded>,
+        selection: &Selection,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Recorded>> {
+        let in_project = |record: &&Recorded| record.place == Place::InProject;
+        let (mut chosen, mut named_exactly): (Vec<&Recorded>, Vec<_>) = (Vec::new(), Vec::new());
+        match selection {
+            Selection::All => chosen.extend(&records),
+            Selection::Attributed => {
+                let files = records
+                    .iter()
+                    .filter(in_project)
+                    .filter(|record| record.change.of_files().is_some());
+                refuse_doubtful(
+                    files
+                        .filter(|record| record.origin != Origin::Agent)
+                        .map(|record| shown(&record.path))
+                        .collect(),
+                )?;
+                chosen.extend(records.iter().filter(|record| record.origin == Origin::Agent));
             }
-            recorded.retain(|record| chosen.contains(&record.path));
+            Selection::Paths(paths) => {
+                for typed in *paths {
+                    let (path, before) = (self.typed_path(typed), chosen.len());
+                    chosen.extend(records.iter().filter(|record| is_named_by(&record.path, &path)));
+                    if chosen.len() == before {
+                        return Err(invalid(format!(
+                            "The job did not change {typed}. Give paths as its report shows them."
+                        )));
+                    }
+                    named_exactly.extend(path);
+                }
+            }
         }
-        recorded.retain(|record| record.place == Place::InProject);
-        let mut doubtful = recorded
+        let only_copy = |record: &mut &Recorded| {
+            record.origin == Origin::Moved
+                && in_project(record)
+                && !named_exactly.contains(&record.path)
+        };
+        let kept: Vec<_> =
+            chosen.extract_if(.., only_copy).map(|record| shown(&record.path)).collect();
+        if !kept.is_empty() {
+            warnings.push(format!(
+                "Left as they are, because they were moved here from a place that was not saved and may be the only copies: {}. Name one in \
+                 paths to undo it all the same.",
+                some_of(kept)
+            ));
+        }
+        // With a file go the folders that the job made or removed for it.
+        let chosen: BTreeSet<Relative> = chosen
             .iter()
-            .filter(|record| !record.attributed && record.change.of_files().is_some())
-            .peekable();
-        if matches!(selection, Selection::Attributed) && doubtful.peek().is_some() {
-            return Err(Reason::Conflict.because(format!(
-                "Nothing was undone. These changed while the job ran, but not through agy's file tools, so they may be the user's own \
-                 edits: {}. Give paths to choose what to undo, or all: true.",
-                some_of(doubtful.map(|record| shown(&record.path)))
-            )));
-        }
-        Ok(recorded)
+            .flat_map(|record| ancestors(&record.path).chain([&record.path[..]]))
+            .map(Vec::from)
+            .collect();
+        records.retain(|record| in_project(&record) && chosen.contains(&record.path));
+        Ok(records)
     }
 
     fn restore(
         &self,
+        turns: &[String],
         to: Place,
-        gather: impl FnOnce(&Archive) -> io::Result<Result<Work>>,
+        choose: impl FnOnce(Vec<Recorded>, &mut Vec<String>) -> Result<Vec<Recorded>>,
     ) -> Result<Restored> {
         if !self.is_still_there() {
             return Err(Reason::NotFound.because(format!(
@@ -146,60 +153,85 @@ impl Project {
                 self.root.display()
             )));
         }
-        let restored = self.with_archive(|archive| {
-            self.roll_back_in(archive)?;
-            let mut work = match gather(archive)? {
-                Ok(work) => work,
+        self.with_archive(|archive| {
+            self.finish_journal(archive)?;
+            let mut warnings = Vec::new();
+            let records = match choose(self.history(archive, turns)?, &mut warnings) {
+                Ok(records) => records,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            let plan = Inspector::new(self, &mut archive.objects()?).plan(&combine(&work, to))?;
+            // What was put in before is only put back where it has been reset; any other edit since is the user's.
+            let moving: BTreeSet<_> = records
+                .iter()
+                .filter(|record| !record.place.is_in_project() || to == Place::Undone)
+                .map(|record| &record.path[..])
+                .collect();
+            let wanted = combine(&records, to);
+            let mut plan = Inspector::new(self, &mut archive.objects()?)
+                .plan(&wanted, &|path| moving.contains(path))?;
+            plan.conflicts.retain(|path| moving.contains(&path[..]));
             if !plan.conflicts.is_empty() {
-                return archive.abandon().map(|()| Err(conflict(&plan)));
+                return archive.abandon().map(|()| Err(conflict(&plan, to)));
             }
-            archive.set_journal(&plan.steps)?;
-            archive.commit()?;
-            if let Err(error) = self.write(archive, &plan, &mut work, to) {
-                let state = match archive.abandon().and_then(|()| self.roll_back_in(archive)) {
-                    Ok(()) => "The project is as it was",
-                    Err(_) => "What was written is rolled back by the next call",
-                };
-                return Err(io::Error::new(error.kind(), format!("{error}. {state}")));
+            let moved: Vec<_> =
+                records.iter().map(|record| self.after_move(record, &wanted, &plan, to)).collect();
+            self.write_journalled(archive, &plan.steps, |done| {
+                archive.record(if done { &moved } else { &records })
+            })?;
+            if !plan.unsaved.is_empty() {
+                warnings.push(format!(
+                    "Left as they are, because they were never saved: {}.",
+                    some_of(plan.unsaved.iter().map(|path| shown(path)))
+                ));
             }
-            let names = |paths: &[Relative]| paths.iter().map(|path| shown(path)).collect();
             let written = plan
                 .steps
                 .iter()
                 .filter(|(_, step)| step.of_files().is_some())
                 .map(|(path, _)| shown(path))
                 .collect();
-            Ok(Ok(Restored { written, merged: names(&plan.merged), unsaved: names(&plan.unsaved) }))
-        });
-        restored?
+            Ok(Ok(Restored {
+                written,
+                merged: plan.merged.iter().map(|path| shown(path)).collect(),
+                warnings,
+            }))
+        })?
     }
 
-    fn write(&self, archive: &Archive, plan: &Plan, work: &mut Work, to: Place) -> io::Result<()> {
-        writer::carry_out(self, &mut archive.objects()?, &plan.steps)?;
-        for (owner, recorded) in work {
+    fn after_move(&self, record: &Recorded, wanted: &Changes, plan: &Plan, to: Place) -> Recorded {
+        let untouched = wanted.contains_key(&record.path) && !plan.steps.contains_key(&record.path);
+        let place = match to {
             // A folder that still holds some of the job's files is for a later undo to remove.
-            let stays = |record: &Recorded| {
-                to == Place::Undone
-                    && record.change.old.is_none()
-                    && record.change.of_files().is_none()
-                    && !plan.steps.contains_key(&record.path)
-            };
-            recorded.retain(|record| !stays(record));
-            recorded.iter_mut().for_each(|record| record.place = to);
-            archive.record(owner, &*recorded)?;
-        }
-        archive.set_journal(&Changes::new())?;
-        archive.commit()
+            Place::Undone if untouched && record.change.of_files().is_none() => record.place,
+            Place::InProject if untouched && record.place != Place::InProject => {
+                Place::AlreadyThere
+            }
+            _ => to,
+        };
+        let applied_by = if to == Place::InProject && !record.place.is_in_project() {
+            Some(self.owner.clone())
+        } else {
+            record.applied_by.clone()
+        };
+        Recorded { place, applied_by, ..record.clone() }
     }
 }
 
+fn refuse_doubtful(paths: Vec<String>) -> Result<()> {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    Err(Reason::Conflict.because(format!(
+        "Nothing was undone. These changed while the job ran, but not through agy's file tools, so they may be the user's own \
+         edits: {}. Give paths to choose what to undo, or all: true.",
+        some_of(paths)
+    )))
+}
+
 /// Several turns as one change: each path from before its first turn to after its last.
-fn combine(work: &Work, to: Place) -> Changes {
+fn combine(records: &[Recorded], to: Place) -> Changes {
     let mut changes = Changes::new();
-    for Recorded { path, change, .. } in work.iter().flat_map(|(_, recorded)| recorded) {
+    for Recorded { path, change, .. } in records {
         changes.entry(path.clone()).or_insert(*change).new = change.new;
     }
     changes.retain(|_, change| change.old != change.new);
@@ -209,11 +241,16 @@ fn combine(work: &Work, to: Place) -> Changes {
     changes
 }
 
-fn conflict(plan: &Plan) -> Error {
+fn conflict(plan: &Plan, to: Place) -> Error {
     let why = if plan.missed_git { "cannot be merged without git" } else { "do not merge cleanly" };
+    let next = if to == Place::Undone {
+        "undo only the other paths"
+    } else {
+        "put them back as the job found them and call again"
+    };
     Reason::Conflict.because(format!(
-        "Nothing was written. These were changed in the project since, in ways that {why}: {}. antigravity_job_diff shows the job's \
-         side; settle them by hand, or undo only the other paths.",
+        "Nothing was written. The project's own versions of these differ from what the job saw, in ways that {why}: {}. \
+         antigravity_job_diff shows the job's side; settle them by hand, or {next}.",
         some_of(plan.conflicts.iter().map(|path| shown(path)))
     ))
 }

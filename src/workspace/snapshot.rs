@@ -1,6 +1,7 @@
 //! Walking a folder into the archive.
 
 use super::ignored::Ignored;
+use super::isolation::DEPENDENCIES;
 use super::node::{self, Entry, Node, ObjectId};
 use super::objects::Objects;
 use super::{Relative, ancestors, is_under, join, relative};
@@ -14,7 +15,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-const MAX_FILE: u64 = 16 << 20;
+pub const MAX_FILE: u64 = 16 << 20;
+/// The limit for a file that would otherwise be lost: one made in a copy, or grown from a saved one.
+const MAX_NEEDED_FILE: u64 = 256 << 20;
 const MAX_BYTES: u64 = 2 << 30;
 const MAX_FILES: u64 = 500_000;
 /// A file this fresh can change again without its times changing.
@@ -33,7 +36,9 @@ pub struct Spares {
 /// What decides which paths are saved.
 pub enum Scope<'a> {
     /// The ignore rules as they are now.
-    Fresh(Option<&'a mut Spares>),
+    Fresh(&'a mut Spares),
+    /// The same, to fill a copy from.
+    Seed,
     /// What the previous snapshot saved stays in and what it did not stays out, whatever the rules
     /// now say. These paths are saved even if ignored.
     Continued(&'a BTreeSet<Relative>),
@@ -45,8 +50,7 @@ pub struct Walk<'a, 'db> {
     pub scratch: &'a Path,
     /// Paths that are never opened.
     pub private: &'a [PathBuf],
-    /// A copy's stamps are of no later use, and would keep its listings from being shared.
-    pub keep_stamps: bool,
+    pub in_copy: bool,
     pub stopped: &'a dyn Fn() -> bool,
 }
 
@@ -167,7 +171,10 @@ impl Walker<'_, '_> {
             return Ok((Node::Dir { mode: os::mode(file) }, listing));
         }
         let over_budget = self.bytes + file.len() > MAX_BYTES || self.files >= MAX_FILES;
-        if file.len() > MAX_FILE || (over_budget && continued.is_none()) {
+        let needed = self.walk.in_copy || continued.is_some();
+        if file.len() > if needed { MAX_NEEDED_FILE } else { MAX_FILE }
+            || (over_budget && continued.is_none())
+        {
             return unsaved;
         }
         (self.bytes, self.files) = (self.bytes + file.len(), self.files + 1);
@@ -181,7 +188,8 @@ impl Walker<'_, '_> {
             }
             None => return unsaved,
         };
-        Ok((saved(file, content), if trusted && self.walk.keep_stamps { stamp } else { 0 }))
+        // A copy's stamps are of no later use, and would keep its listings from being shared.
+        Ok((saved(file, content), if trusted && !self.walk.in_copy { stamp } else { 0 }))
     }
 
     fn is_ignored(
@@ -193,7 +201,11 @@ impl Walker<'_, '_> {
     ) -> bool {
         let inside = &at[repository.depth..];
         let Scope::Continued(wanted) = self.walk.scope else {
-            return repository.ignored.contains(inside);
+            // Git's usual `node_modules/` matches no link, and a copy must not link to the user's.
+            let linked = matches!(self.walk.scope, Scope::Seed)
+                && file.is_symlink()
+                && at.ends_with(DEPENDENCIES);
+            return linked || repository.ignored.contains(inside);
         };
         let leads_to_wanted = || {
             wanted.contains(at)
@@ -213,7 +225,7 @@ impl Walker<'_, '_> {
 
     fn spare(&mut self, path: &dyn Fn() -> PathBuf, at: &[u8], file: &Metadata) {
         let cost = file.len().max(4096);
-        if let Scope::Fresh(Some(spares)) = &mut self.walk.scope
+        if let Scope::Fresh(spares) = &mut self.walk.scope
             && file.is_file()
             && cost <= SPARE_FILE.min(SPARE_ROOM - spares.used)
             && read(&path(), file, &mut self.buffer).is_ok()
@@ -240,9 +252,10 @@ pub fn read(path: &Path, file: &Metadata, bytes: &mut Vec<u8>) -> io::Result<()>
         bytes.extend(fs::read_link(path)?.as_os_str().as_encoded_bytes());
         return Ok(());
     }
-    if file.is_file() && file.len() <= MAX_FILE {
+    if file.is_file() && file.len() <= MAX_NEEDED_FILE {
         bytes.reserve(file.len() as usize + 1);
-        if File::open(path)?.take(MAX_FILE + 1).read_to_end(bytes)? as u64 <= MAX_FILE {
+        if File::open(path)?.take(MAX_NEEDED_FILE + 1).read_to_end(bytes)? as u64 <= MAX_NEEDED_FILE
+        {
             return Ok(());
         }
     }

@@ -16,49 +16,66 @@ use std::path::{Path, PathBuf};
 const STAGED: &str = ".agy-mcp-staged-";
 const OWNER_MAY_ENTER: u32 = 0o700;
 
-pub fn carry_out(project: &Project, objects: &mut Objects, steps: &Changes) -> io::Result<()> {
-    let path = |at: &[u8]| on_disk(&project.root, at);
-    let mut staged = Vec::new();
-    for (number, (at, step)) in steps.iter().enumerate() {
-        let beside = ancestors(at).rfind(|&dir| !steps.contains_key(dir)).unwrap_or_default();
-        let temporary = path(beside).join(format!("{STAGED}{number}"));
-        let made = step
-            .new
-            .map_or(Ok(false), |node| make(objects, node, &temporary, true))
-            .at(&path(at))?;
-        staged.push(made.then_some(temporary));
-    }
-    // Staging takes time, in which the user may have saved a file.
-    let mut inspector = Inspector::new(project, objects);
-    for (at, step) in steps {
-        if inspector.look(at)? != step.old {
-            return Err(io::Error::other("it changed just now; call again")).at(&path(at));
-        }
-    }
-    for (at, step) in steps {
-        if let Some(Node::Dir { mode }) = step.old
-            && mode & OWNER_MAY_ENTER != OWNER_MAY_ENTER
-        {
-            os::set_mode(&path(at), mode | OWNER_MAY_ENTER).at(&path(at))?;
-        }
-    }
-    steps.iter().rev().try_for_each(|(at, step)| clear(&path(at), *step).at(&path(at)))?;
-    steps
-        .iter()
-        .zip(staged)
-        .try_for_each(|((at, step), staged)| place(&path(at), *step, staged).at(&path(at)))?;
-    for (at, step) in steps.iter().rev() {
-        if let Some(Node::Dir { mode }) = step.new {
-            os::set_mode(&path(at), mode).at(&path(at))?;
-        }
-    }
-    // Some of these folders are gone, and some file systems cannot sync one.
-    folders(steps).into_iter().for_each(|dir| _ = os::sync_dir(&path(dir)));
-    Ok(())
+/// Steps whose new files are written and synced, under temporary names.
+pub struct Staged<'a> {
+    root: &'a Path,
+    steps: &'a Changes,
+    files: Vec<Option<PathBuf>>,
 }
 
-/// Makes a new file or link. Returns false for any other node.
-pub fn make(objects: &mut Objects, node: Node, path: &Path, durable: bool) -> io::Result<bool> {
+impl<'a> Staged<'a> {
+    pub fn new(
+        project: &'a Project,
+        objects: &mut Objects,
+        steps: &'a Changes,
+    ) -> io::Result<Staged<'a>> {
+        let path = |at: &[u8]| on_disk(&project.root, at);
+        let mut staged = Vec::new();
+        for (number, (at, step)) in steps.iter().enumerate() {
+            let beside = ancestors(at).rfind(|&dir| !steps.contains_key(dir)).unwrap_or_default();
+            let temporary = path(beside).join(format!("{STAGED}{number}"));
+            let new = step.new.filter(|_| !(is_dir(step.old) && is_dir(step.new)));
+            new.map(|node| make(objects, node, &temporary, true)).transpose().at(&path(at))?;
+            staged.push(new.map(|_| temporary));
+        }
+        // Staging takes time, in which the user may have saved a file.
+        let mut inspector = Inspector::new(project, objects);
+        for (at, step) in steps {
+            if inspector.look(at)? != step.old {
+                return Err(io::Error::other("it changed just now; call again")).at(&path(at));
+            }
+        }
+        Ok(Staged { root: &project.root, steps, files: staged })
+    }
+
+    pub fn put_in_place(self) -> io::Result<()> {
+        let Staged { root, steps, files: staged } = self;
+        let path = |at: &[u8]| on_disk(root, at);
+        for (at, step) in steps {
+            if let Some(Node::Dir { mode }) = step.old
+                && mode & OWNER_MAY_ENTER != OWNER_MAY_ENTER
+            {
+                os::set_mode(&path(at), mode | OWNER_MAY_ENTER).at(&path(at))?;
+            }
+        }
+        steps.iter().rev().try_for_each(|(at, step)| clear(&path(at), *step).at(&path(at)))?;
+        for (at, staged) in steps.keys().zip(staged) {
+            let path = path(at);
+            staged.map(|staged| os::rename(&staged, &path)).transpose().at(&path)?;
+        }
+        for (at, step) in steps.iter().rev() {
+            if let Some(Node::Dir { mode }) = step.new {
+                os::set_mode(&path(at), mode).at(&path(at))?;
+            }
+        }
+        // Some of these folders are gone, and some file systems cannot sync one.
+        folders(steps).into_iter().for_each(|dir| _ = os::sync_dir(&path(dir)));
+        Ok(())
+    }
+}
+
+/// Makes a new file, link or folder. A folder is left open for us to fill.
+pub fn make(objects: &mut Objects, node: Node, path: &Path, durable: bool) -> io::Result<()> {
     match node {
         Node::File { content, mode } => {
             let mut file = os::private_file().write(true).create_new(true).open(path)?;
@@ -69,9 +86,13 @@ pub fn make(objects: &mut Objects, node: Node, path: &Path, durable: bool) -> io
             }
         }
         Node::Link { target } => os::symlink(os::path_from_bytes(&objects.get(target)?), path)?,
-        _ => return Ok(false),
+        Node::Dir { mode } => {
+            os::private_dir().create(path)?;
+            os::set_mode(path, mode | OWNER_MAY_ENTER)?;
+        }
+        Node::Ignored { .. } | Node::Unsaved { .. } => {}
     }
-    Ok(true)
+    Ok(())
 }
 
 /// Removes what a rename cannot replace.
@@ -82,14 +103,6 @@ fn clear(path: &Path, Change { old, new }: Change) -> io::Result<()> {
             os::remove_file(path)
         }
         _ => Ok(()),
-    }
-}
-
-fn place(path: &Path, Change { old, new }: Change, staged: Option<PathBuf>) -> io::Result<()> {
-    match staged {
-        Some(staged) => os::rename(&staged, path),
-        None if is_dir(new) && !is_dir(old) => os::private_dir().create(path),
-        None => Ok(()),
     }
 }
 
@@ -108,7 +121,7 @@ pub fn remove_staged(project: &Project, objects: &mut Objects, steps: &Changes) 
                 entry.file_name().as_encoded_bytes().starts_with(STAGED.as_bytes())
             };
             for path in entries.filter(staged).map(|entry| entry.path()) {
-                os::remove_file(&path).at(&path)?;
+                os::remove_file(&path).or_else(|_| fs::remove_dir(&path)).at(&path)?;
             }
         }
     }

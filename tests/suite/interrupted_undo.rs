@@ -138,25 +138,25 @@ fn an_apply_killed_at_any_point_is_finished_or_rolled_back() {
 }
 
 #[test]
-fn the_next_job_rolls_back_first_and_is_not_blamed() {
+fn the_next_job_finishes_the_work_first_and_is_not_blamed() {
     let scene = Scene::new();
     scene.leave_half_done(UNDO);
     scene.world.server().run(plain!()).succeeded().changed(&[]);
-    scene.world.tree().assert_is(&scene.after);
+    scene.world.tree().assert_is(&scene.before);
 }
 
 #[test]
-fn rolling_back_keeps_what_the_user_wrote_after_the_kill() {
+fn finishing_keeps_what_the_user_wrote_after_the_kill() {
     let scene = Scene::new();
     scene.leave_half_done(UNDO);
     scene.world.edit(json!([["write", "edited/00", "mine\n"]]));
-    let expected = scene.after.clone().with("edited/00", &scene.world.tree());
-    scene.world.server().undo_all(&scene.job).refused("conflict").mentions("message", "edited/00");
+    let expected = scene.before.clone().with("edited/00", &scene.world.tree());
+    scene.world.server().status(&scene.job).succeeded();
     scene.world.tree().assert_is(&expected);
 }
 
 #[test]
-fn a_kill_during_the_rollback_loses_nothing_either() {
+fn a_kill_during_the_recovery_loses_nothing_either() {
     let scene = Scene::new();
     scene.leave_half_done(UNDO);
     scene.kill_at(APPLY, || scene.has_reached(APPLY, "added/00"));

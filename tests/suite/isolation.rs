@@ -160,8 +160,7 @@ fn a_follow_up_goes_on_at_the_same_path_and_apply_brings_in_every_turn() {
     server.apply(&third).succeeded().is("files", json!(["one", "two"]));
     assert_eq!([world.read("one"), world.read("two")], ["1\n", "2\nmore\n"]);
     server.apply(&first).succeeded().is("total_files", 0);
-    server.undo(&third).succeeded();
-    assert_eq!([world.read("one"), world.read("two")], ["1\n", "2\n"]);
+    world.assert_reversible(&server, &third, &before);
 }
 
 #[test]
@@ -251,4 +250,52 @@ fn the_work_of_a_cancelled_or_crashed_job_is_kept_and_its_copy_is_not() {
         server.apply(&job).succeeded();
         assert_eq!(world.read(name), "half");
     }
+}
+
+#[test]
+fn undo_leaves_a_file_that_apply_found_already_there() {
+    let (world, server) = project();
+    let job = server.run(writing("twin", "same\n")).succeeded();
+    world.edit(json!([["write", "twin", "same\n"]]));
+    server.apply(&job).succeeded();
+    server.undo(&job).succeeded();
+    assert_eq!(world.read("twin"), "same\n");
+}
+
+#[test]
+fn apply_puts_back_what_was_reset_since() {
+    let (world, server) = project();
+    let job = server.run(writing("one", "1\n")).succeeded();
+    server.apply(&job).succeeded();
+    world.edit(json!([["delete", "one"]]));
+    server.apply(&job).succeeded().is("files", json!(["one"]));
+}
+
+#[test]
+fn a_large_file_made_in_the_copy_is_applied() {
+    let (world, server) = project();
+    let job =
+        server.run(task!([["write", "large", "x", 17 << 20], ["say", "Done."]], "isolate": true));
+    server.apply(&job.succeeded()).succeeded();
+    assert_eq!(world.read("large").len(), 17 << 20);
+}
+
+#[test]
+fn work_outside_a_subfolder_is_named_and_kept() {
+    let (world, server) = repository(json!([["write", "app/a", "a"], ["write", "lock", "old"]]));
+    let steps = json!([["quietly", ["write", "../lock", "new"]], ["say", "Done."]]);
+    let job = server
+        .run(json!({"prompt": script(steps), "isolate": true, "cwd": world.path("project/app")}));
+    job.succeeded().mentions("warnings", "outside cwd");
+    let kept = world.job_file(&job, "unsaved").join("repository").join("lock");
+    assert_eq!([std::fs::read_to_string(kept).unwrap(), world.read("lock")], ["new", "old"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_into_the_project_leads_into_the_copy() {
+    let (world, server) = repository(json!([["write", "real/f", "mine"]]));
+    std::os::unix::fs::symlink(world.path("project/real"), world.path("project/current")).unwrap();
+    server.run(writing("current/f", "job")).succeeded().changed(&["real/f"]);
+    assert_eq!(world.read("real/f"), "mine");
 }

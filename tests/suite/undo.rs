@@ -261,3 +261,25 @@ fn the_only_copy_of_an_ignored_file_that_the_job_moved_is_never_deleted() {
         assert!(world.tree().0.values().any(is_it), "{from} is lost: {}", *reply);
     }
 }
+
+#[test]
+fn a_saved_file_that_grew_past_the_limit_goes_both_ways() {
+    let (world, server) = repository(json!([["write", "data", "small"]]));
+    world.round_trip(
+        &server,
+        json!([["write", "data", "x", 17 << 20], ["say", "Done."]]),
+        &["data"],
+    );
+}
+
+#[test]
+fn a_folder_that_agy_did_not_make_stays_unless_asked() {
+    let (world, server) = repository(json!([["write", "a", "old"]]));
+    let job = server.run(task!([
+        ["write", "a", "job"],
+        ["quietly", ["mkdir", "mine"]],
+        ["say", "Done."]
+    ]));
+    server.undo(&job).succeeded();
+    assert_eq!((world.read("a"), world.exists("project/mine")), ("old".into(), true));
+}

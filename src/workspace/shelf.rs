@@ -1,0 +1,86 @@
+//! What the archive does not hold of a job's work. From a copy it is moved to a shelf, so that it
+//! does not vanish with the copy.
+
+use super::changes::{self, Changes};
+use super::node::{self, Node};
+use super::objects::Objects;
+use super::snapshot::{Scope, Walk};
+use super::summary::Summary;
+use super::{Project, Relative, Tracker, is_under, on_disk, relative};
+use crate::os;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+impl Project {
+    pub fn shelf(&self) -> PathBuf {
+        self.scratch.join("unsaved")
+    }
+}
+
+impl Tracker {
+    pub(super) fn set_aside(
+        &mut self,
+        objects: &mut Objects,
+        changes: &Changes,
+        summary: &mut Summary,
+    ) -> io::Result<()> {
+        let unsaved: Vec<_> = changes
+            .iter()
+            .filter(|(_, change)| !change.is_saved())
+            .map(|(path, _)| path.clone())
+            .collect();
+        if self.in_place() {
+            summary.warn(
+                "Too large or unreadable to save, so undo and apply cannot bring back these",
+                &unsaved,
+            );
+            return Ok(());
+        }
+        let shelf = self.project.shelf();
+        shelve(&self.dir, &unsaved, &shelf)?;
+        summary.warn(
+            &format!(
+                "Too large or unreadable to save, so kept in {} and left out by apply",
+                shelf.display()
+            ),
+            &unsaved,
+        );
+        let Some((copy, before)) = self.around.take() else { return Ok(()) };
+        let (inner, private, wanted) =
+            (relative(&copy, &self.dir).unwrap_or_default(), [self.dir.clone()], BTreeSet::new());
+        let scope = Scope::Continued(&wanted);
+        let after = Walk {
+            objects,
+            scope,
+            scratch: &self.project.scratch,
+            private: &private,
+            in_copy: true,
+            stopped: &|| false,
+        }
+        .run(&copy, Some(before))?;
+        let mut around = changes::between(objects, before, after)?;
+        // Links differ from the source's wherever the copy had to point them at itself.
+        let is_file = |node| matches!(node, Some(Node::File { .. }));
+        around.retain(|path, change| {
+            !is_under(path, &inner)
+                && node::is_saved(change.old)
+                && (is_file(change.old) || is_file(change.new))
+        });
+        let (around, shelf): (Vec<_>, _) = (around.into_keys().collect(), shelf.join("repository"));
+        shelve(&copy, &around, &shelf)?;
+        self.outside.retain(|file| !os::is_within(file, &copy));
+        summary.warn(&format!("Changed in the copy's repository but outside cwd, so kept in {} and left out by apply", shelf.display()), &around);
+        Ok(())
+    }
+}
+
+fn shelve(root: &Path, paths: &[Relative], shelf: &Path) -> io::Result<()> {
+    for (from, to) in paths.iter().map(|path| (on_disk(root, path), on_disk(shelf, path))) {
+        if from.symlink_metadata().is_ok() {
+            os::private_dir().recursive(true).create(to.parent().unwrap_or(shelf))?;
+            fs::rename(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?;
+        }
+    }
+    Ok(())
+}
