@@ -15,6 +15,8 @@ pub const ALLOWED_DIRS: &str = "ANTIGRAVITY_MCP_ALLOWED_DIRS";
 pub const MAX_ACCESS: &str = "ANTIGRAVITY_MCP_MAX_ACCESS";
 pub const KEEP_DAYS: &str = "ANTIGRAVITY_MCP_KEEP_DAYS";
 pub const PASS_ENV: &str = "ANTIGRAVITY_MCP_PASS_ENV";
+pub const SETTINGS: [&str; 8] =
+    [AGY_PATH, JOBS_DIR, MAX_JOBS, WAIT_SECONDS, ALLOWED_DIRS, MAX_ACCESS, KEEP_DAYS, PASS_ENV];
 /// Holds the job's id in every process of a job.
 pub const JOB_MARKER: &str = "ANTIGRAVITY_MCP_JOB_ID";
 

@@ -1,6 +1,7 @@
-//! Chooses between the MCP server and a job's runner.
+//! Chooses between the MCP server, a job's runner and a command.
 
 mod agy;
+mod cli;
 mod config;
 mod job;
 mod mcp;
@@ -12,16 +13,16 @@ mod workspace;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    match std::env::args_os().nth(1) {
-        None => return if mcp::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE },
-        Some(first) if first == job::launch::RUNNER => job::runner::main(),
-        Some(first) if first == "--version" => {
-            println!("{} {}", env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
+    let mut words = std::env::args_os().skip(1).peekable();
+    match words.peek() {
+        None => {
+            cli::greet_a_person();
+            if mcp::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
         }
-        Some(_) => {
-            eprintln!("Run agy-mcp-server with no arguments to serve MCP on stdio.");
-            return ExitCode::from(2);
+        Some(first) if first == job::launch::RUNNER => {
+            job::runner::main();
+            ExitCode::SUCCESS
         }
+        Some(_) => cli::main(words),
     }
-    ExitCode::SUCCESS
 }

@@ -129,7 +129,7 @@ pub struct Ending {
 }
 
 pub fn parse(line: &[u8]) -> Option<Event> {
-    let line = String::from_utf8_lossy(line);
+    let line = text::lossy(line);
     let event = Fields::parse(&line)?;
     match event.word("event") {
         "init" => Some(Event::Init {

@@ -16,6 +16,25 @@ use std::{env, fs, thread};
 const OLDEST: [u64; 3] = [1, 1, 15];
 const PROBE_LIMIT: Duration = Duration::from_secs(10);
 
+/// What agy needs, where it is set, to find its sign-in and reach its model.
+pub const NEEDED_VARIABLES: [&str; 15] = [
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_RUNTIME_DIR",
+    "GEMINI_API_KEY",
+    "AGY_ADC_AUTH",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "GOOGLE_CLOUD_PROJECT",
+];
+
 json_struct! {
     pub struct Agy {
         pub path: PathBuf,

@@ -86,7 +86,7 @@ impl Job {
             .filter(|job| job.exists() && job.is_shown()))
     }
 
-    pub(super) fn ids(config: &Config) -> io::Result<Vec<JobId>> {
+    pub fn ids(config: &Config) -> io::Result<Vec<JobId>> {
         ids_in(&config.jobs_dir)
     }
 

@@ -74,7 +74,10 @@ impl Peer {
     }
 
     pub fn tool_list(&self) -> Value {
-        self.cacheable(Value::from_iter([("tools", TOOLS.iter().map(describe).collect::<Value>())]))
+        self.cacheable(Value::from_iter([(
+            "tools",
+            TOOLS.iter().copied().map(describe).collect::<Value>(),
+        )]))
     }
 
     pub fn tool_result(&self, Reply { body, is_error }: Reply) -> Value {

@@ -44,6 +44,10 @@ impl Arg {
         Arg { required: true, ..self }
     }
 
+    pub fn problem_with(&self, value: Value) -> Option<String> {
+        check(self.kind, value).err()
+    }
+
     pub fn schema(&self) -> Value {
         let mut schema = match self.kind {
             Kind::Prompt | Kind::Text | Kind::Name | Kind::Dir => json!({"type": "string"}),
@@ -53,9 +57,7 @@ impl Arg {
             Kind::Texts | Kind::Dirs => json!({"type": "array", "items": {"type": "string"}}),
             Kind::Schema => json!({"type": "object"}),
         };
-        if !self.help.is_empty() {
-            schema["description"] = self.help.into();
-        }
+        schema["description"] = self.help.into();
         schema
     }
 }

@@ -5,6 +5,8 @@
 
 pub mod args;
 mod changes;
+mod doctor;
+mod history;
 mod jobs;
 mod models;
 mod paging;
@@ -14,7 +16,8 @@ pub mod table;
 
 pub use crate::job::follow::{Waiter, Wake};
 
-use crate::config::Config;
+use crate::agy::install;
+use crate::config::{self, Config};
 use crate::job::Job;
 use crate::job::follow::Progress;
 use crate::util::error::{Error, Result};
@@ -32,6 +35,7 @@ pub enum Patience {
     AtMost(Duration),
     /// This long, unless the call asks for more.
     Usually(Duration),
+    Endless,
 }
 
 /// Who calls, and how to keep in touch with them.
@@ -75,6 +79,11 @@ pub fn call(
     config: &Result<Arc<Config>>,
     caller: &Caller,
 ) -> Reply {
+    if let Err(error) = config
+        && tool.name == table::DOCTOR.name
+    {
+        return doctor::without_settings(error);
+    }
     let run = || {
         let config = config.as_ref().map_err(Error::clone)?;
         (tool.run)(&Call {
@@ -85,6 +94,19 @@ pub fn call(
         })
     };
     run().unwrap_or_else(Reply::from)
+}
+
+/// The argument that an id belongs in, for a person who need not say which kind it is.
+pub fn kind_of_id(id: &str, config: &Result<Arc<Config>>) -> &'static str {
+    let could_be_conversation =
+        id.len() >= 8 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    let is_job = || config.as_ref().is_ok_and(|config| Job::find(config, id).is_ok());
+    if could_be_conversation && !is_job() { "conversation_id" } else { "job_id" }
+}
+
+/// The variables that agy or this server reads, which a client that drops variables must pass on.
+pub fn forwarded_variables() -> impl Iterator<Item = &'static str> {
+    install::NEEDED_VARIABLES.into_iter().chain(config::SETTINGS)
 }
 
 impl Call<'_> {
@@ -108,6 +130,7 @@ impl Call<'_> {
                 Some(most) => Some(asked.unwrap_or(most).min(most)),
                 None => asked.or(Some(usual)),
             },
+            Patience::Endless => asked,
         };
         let tell = self.caller.progress.filter(|_| length != Some(Duration::ZERO));
         let progress = tell.map(|tell| Progress::new(jobs, from_first_step, tell));

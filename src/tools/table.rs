@@ -1,7 +1,7 @@
 //! Every tool and every argument, each declared once.
 
 use super::args::{Arg, Kind};
-use super::{Call, Reply, changes, jobs, models, run};
+use super::{Call, Reply, changes, doctor, history, jobs, models, run};
 use crate::util::error::Result;
 
 /// Some clients show only the first 250 characters.
@@ -32,13 +32,13 @@ impl Tool {
 }
 
 pub fn find(name: &str) -> Option<&'static Tool> {
-    TOOLS.iter().find(|tool| tool.name == name)
+    TOOLS.iter().copied().find(|tool| tool.name == name)
 }
 
 const FAR: i64 = 1 << 53;
 const PROMPT: Arg =
     Arg::new("prompt", Kind::Prompt, "The task or question; at most 120 KiB.").required();
-const JOB_ID: Arg = Arg::new("job_id", Kind::Text, "A job's id.");
+const JOB_ID: Arg = Arg::new("job_id", Kind::Text, "A job's id, or a unique start of it.");
 const CONVERSATION_ID: Arg =
     Arg::new("conversation_id", Kind::Text, "A conversation's id, or its first 8+ digits.");
 const WAIT: Arg = Arg::new(
@@ -99,134 +99,197 @@ const WORK_OPTIONS: &[Arg] = &[
     ),
 ];
 
-pub static TOOLS: &[Tool] = &[
-    Tool {
-        name: "run_antigravity",
-        description: "Give agy a task or question and wait for the outcome and the changed files. If the wait ends first, the running job is returned.",
-        effect: Effect::RunsAgy,
-        groups: &[&[PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
-        run: run::run,
-    },
-    Tool {
-        name: "antigravity_continue",
-        description: "Follow up on a conversation, named by conversation_id or job_id, and wait. It queues behind an unfinished job, and inherits cwd, model, read_only and isolate.",
-        effect: Effect::RunsAgy,
-        groups: &[&[CONVERSATION_ID, JOB_ID, PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
-        run: run::follow_up,
-    },
-    Tool {
-        name: "antigravity_start",
-        description: "Start a job and return at once. Collect it with antigravity_job_result.",
-        effect: Effect::RunsAgy,
-        groups: &[&[PROMPT, CONVERSATION_ID], RUN_OPTIONS, WORK_OPTIONS],
-        run: run::start,
-    },
-    Tool {
-        name: "antigravity_execute",
-        description: "Have agy implement a task under fixed rules: stay in the project, test, never commit. The answer is in stdout. If the wait ends first, the running job is returned.",
-        effect: Effect::RunsAgy,
-        groups: &[
-            &[
-                Arg::new(
-                    "task",
-                    Kind::Prompt,
-                    "The task, its limits and how to accept it; at most 120 KiB.",
-                )
-                .required(),
-                Arg::new("project_path", Kind::Dir, "Absolute project directory.").required(),
-                Arg::new(
-                    "effort",
-                    Kind::Choice(&["low", "medium", "high"]),
-                    "Default high. Without model, picks the newest Gemini Flash at this effort.",
-                ),
-                Arg::new(
-                    "timeout_seconds",
-                    Kind::Number(30, 3600),
-                    "Job time limit, 30-3600, default 1800.",
-                ),
-                Arg::new(
-                    "detail_level",
-                    Kind::Choice(&["detailed", "summary"]),
-                    "Progress for each step (default) or each phase.",
-                ),
-            ],
-            WORK_OPTIONS,
-        ],
-        run: run::execute,
-    },
-    Tool {
-        name: "antigravity_job_status",
-        description: "A job's report without its answer; with no job_id, a list of jobs, unfinished first. Never waits.",
-        effect: Effect::Reads,
-        groups: &[&[
-            JOB_ID,
-            Arg::new("cwd", Kind::Dir, "List only jobs in this absolute directory."),
-            LIMIT,
-        ]],
-        run: jobs::status,
-    },
-    Tool {
-        name: "antigravity_job_result",
-        description: "Wait for a job to end and return its report. With job_ids, return as soon as any has ended.",
-        effect: Effect::Reads,
-        groups: &[&[
-            JOB_ID,
-            Arg::new("job_ids", Kind::Texts, "Several jobs, in place of job_id."),
-            WAIT,
-            Arg::new(
-                "part",
-                Kind::Choice(&["answer", "changes", "structured_output"]),
-                "What offset pages. Default answer.",
-            ),
-            OFFSET,
-        ]],
-        run: jobs::result,
-    },
-    Tool {
-        name: "antigravity_job_cancel",
-        description: "Stop a job and all its processes. Its edits stay. A finished job stays as it ended.",
-        effect: Effect::Writes,
-        groups: &[&[JOB_ID.required()]],
-        run: jobs::cancel,
-    },
-    Tool {
-        name: "antigravity_job_diff",
-        description: "The unified diff of a finished job's changes.",
-        effect: Effect::Reads,
-        groups: &[&[
-            JOB_ID.required(),
-            Arg::new("path", Kind::Text, "Only this file or folder."),
-            OFFSET,
-        ]],
-        run: changes::diff,
-    },
-    Tool {
-        name: "antigravity_job_undo",
-        description: "Take a job's changes out of the project, keeping other edits. All or nothing. Refuses if a file is unattributed, unless paths or all is given.",
-        effect: Effect::Writes,
-        groups: &[&[
-            JOB_ID.required(),
-            Arg::new("paths", Kind::Texts, "Undo only these files or folders."),
-            Arg::new(
-                "all",
-                Kind::Switch,
-                "Include unattributed files, which may be the user's own edits.",
-            ),
-        ]],
-        run: changes::undo,
-    },
-    Tool {
-        name: "antigravity_job_apply",
-        description: "Put an isolated or undone job's changes into the project. All or nothing.",
-        effect: Effect::Writes,
-        groups: &[&[JOB_ID.required()]],
-        run: changes::apply,
-    },
-    Tool {
-        name: "antigravity_models",
-        description: "List the account's models and the quota left. Spends no quota.",
-        effect: Effect::Reads,
-        groups: &[],
-        run: models::list,
-    },
+pub static TOOLS: &[&Tool] = &[
+    &RUN,
+    &CONTINUE,
+    &START,
+    &EXECUTE,
+    &STATUS,
+    &RESULT,
+    &CANCEL,
+    &DIFF,
+    &UNDO,
+    &APPLY,
+    &SESSIONS,
+    &TRANSCRIPT,
+    &DOCTOR,
+    &MODELS,
 ];
+
+pub static RUN: Tool = Tool {
+    name: "run_antigravity",
+    description: "Give agy a task or question and wait for the outcome and the changed files. If the wait ends first, the running job is returned.",
+    effect: Effect::RunsAgy,
+    groups: &[&[PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
+    run: run::run,
+};
+
+pub static CONTINUE: Tool = Tool {
+    name: "antigravity_continue",
+    description: "Follow up on a conversation, named by conversation_id or job_id, and wait. It queues behind an unfinished job, and inherits cwd, model, read_only and isolate.",
+    effect: Effect::RunsAgy,
+    groups: &[&[CONVERSATION_ID, JOB_ID, PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
+    run: run::follow_up,
+};
+
+pub static START: Tool = Tool {
+    name: "antigravity_start",
+    description: "Start a job and return at once. Collect it with antigravity_job_result.",
+    effect: Effect::RunsAgy,
+    groups: &[&[PROMPT, CONVERSATION_ID], RUN_OPTIONS, WORK_OPTIONS],
+    run: run::start,
+};
+
+pub static EXECUTE: Tool = Tool {
+    name: "antigravity_execute",
+    description: "Have agy implement a task under fixed rules: stay in the project, test, never commit. The answer is in stdout. If the wait ends first, the running job is returned.",
+    effect: Effect::RunsAgy,
+    groups: &[
+        &[
+            Arg::new(
+                "task",
+                Kind::Prompt,
+                "The task, its limits and how to accept it; at most 120 KiB.",
+            )
+            .required(),
+            Arg::new("project_path", Kind::Dir, "Absolute project directory.").required(),
+            Arg::new(
+                "effort",
+                Kind::Choice(&["low", "medium", "high"]),
+                "Default high. Without model, picks the newest Gemini Flash at this effort.",
+            ),
+            Arg::new(
+                "timeout_seconds",
+                Kind::Number(30, 3600),
+                "Job time limit, 30-3600, default 1800.",
+            ),
+            Arg::new(
+                "detail_level",
+                Kind::Choice(&["detailed", "summary"]),
+                "Progress for each step (default) or each phase.",
+            ),
+        ],
+        WORK_OPTIONS,
+    ],
+    run: run::execute,
+};
+
+pub static STATUS: Tool = Tool {
+    name: "antigravity_job_status",
+    description: "A job's report without its answer; with no job_id, a list of jobs, unfinished first. Never waits.",
+    effect: Effect::Reads,
+    groups: &[&[
+        JOB_ID,
+        Arg::new("cwd", Kind::Dir, "List only jobs in this absolute directory."),
+        LIMIT,
+    ]],
+    run: jobs::status,
+};
+
+pub static RESULT: Tool = Tool {
+    name: "antigravity_job_result",
+    description: "Wait for a job to end and return its report. With job_ids, return as soon as any has ended.",
+    effect: Effect::Reads,
+    groups: &[&[
+        JOB_ID,
+        Arg::new("job_ids", Kind::Texts, "Several jobs, in place of job_id."),
+        WAIT,
+        Arg::new(
+            "part",
+            Kind::Choice(&["answer", "changes", "structured_output"]),
+            "What offset pages. Default answer.",
+        ),
+        OFFSET,
+    ]],
+    run: jobs::result,
+};
+
+pub static CANCEL: Tool = Tool {
+    name: "antigravity_job_cancel",
+    description: "Stop a job and all its processes. Its edits stay. A finished job stays as it ended.",
+    effect: Effect::Writes,
+    groups: &[&[JOB_ID.required()]],
+    run: jobs::cancel,
+};
+
+pub static DIFF: Tool = Tool {
+    name: "antigravity_job_diff",
+    description: "The unified diff of a finished job's changes.",
+    effect: Effect::Reads,
+    groups: &[&[
+        JOB_ID.required(),
+        Arg::new("path", Kind::Text, "Only this file or folder."),
+        OFFSET,
+    ]],
+    run: changes::diff,
+};
+
+pub static UNDO: Tool = Tool {
+    name: "antigravity_job_undo",
+    description: "Take a job's changes out of the project, keeping other edits. All or nothing. Refuses if a file is unattributed, unless paths or all is given.",
+    effect: Effect::Writes,
+    groups: &[&[
+        JOB_ID.required(),
+        Arg::new("paths", Kind::Texts, "Undo only these files or folders."),
+        Arg::new(
+            "all",
+            Kind::Switch,
+            "Include unattributed files, which may be the user's own edits.",
+        ),
+    ]],
+    run: changes::undo,
+};
+
+pub static APPLY: Tool = Tool {
+    name: "antigravity_job_apply",
+    description: "Put an isolated or undone job's changes into the project. All or nothing.",
+    effect: Effect::Writes,
+    groups: &[&[JOB_ID.required()]],
+    run: changes::apply,
+};
+
+pub static SESSIONS: Tool = Tool {
+    name: "antigravity_sessions",
+    description: "List agy's conversations that can be continued, newest first.",
+    effect: Effect::Reads,
+    groups: &[&[
+        Arg::new("query", Kind::Text, "Text in the title or first prompt."),
+        Arg::new("cwd", Kind::Dir, "Only those in this absolute directory."),
+        LIMIT,
+        OFFSET,
+    ]],
+    run: history::sessions,
+};
+
+pub static TRANSCRIPT: Tool = Tool {
+    name: "antigravity_transcript",
+    description: "Read a conversation's steps.",
+    effect: Effect::Reads,
+    groups: &[&[
+        CONVERSATION_ID.required(),
+        Arg::new(
+            "offset",
+            Kind::Number(-FAR, FAR),
+            "First step; negative counts from the end. Default 0.",
+        ),
+        Arg::new("limit", Kind::Number(1, 1000), "1-1000, default 50."),
+        Arg::new("full", Kind::Switch, "Add thinking and whole tool output."),
+    ]],
+    run: history::transcript,
+};
+
+pub static DOCTOR: Tool = Tool {
+    name: "antigravity_doctor",
+    description: "Check agy, sign-in, sandbox and settings, and say how to fix each problem. Spends no quota.",
+    effect: Effect::Reads,
+    groups: &[],
+    run: doctor::run,
+};
+
+pub static MODELS: Tool = Tool {
+    name: "antigravity_models",
+    description: "List the account's models and the quota left. Spends no quota.",
+    effect: Effect::Reads,
+    groups: &[],
+    run: models::list,
+};

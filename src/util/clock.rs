@@ -45,6 +45,29 @@ pub fn rfc3339(since_epoch: Duration) -> String {
     )
 }
 
+/// Reads RFC 3339, with `T` or a space after the date. None for a time before 1970.
+pub fn parse(text: &str) -> Option<Duration> {
+    let number = |text: &str, at: usize, length: usize| {
+        text.get(at..at + length)?.parse::<u16>().ok().map(i64::from)
+    };
+    let (month, day) = (number(text, 5, 2)?, number(text, 8, 2)?);
+    let year = number(text, 0, 4)? - i64::from(month <= 2);
+    let days =
+        year * 365 + year / 4 - year / 100 + year / 400 + (153 * ((month + 9) % 12) + 2) / 5 + day
+            - 719_469;
+    let rest = text.get(19..)?;
+    let (fraction, zone) = rest.split_at(rest.find(['Z', '+', '-']).unwrap_or(rest.len()));
+    let ahead = number(zone, 1, 2).unwrap_or(0) * 3600 + number(zone, 4, 2).unwrap_or(0) * 60;
+    let local = days * 86_400
+        + number(text, 11, 2)? * 3600
+        + number(text, 14, 2)? * 60
+        + number(text, 17, 2)?;
+    let seconds = if zone.starts_with('-') { local + ahead } else { local - ahead };
+    let fraction =
+        fraction.parse().ok().filter(|fraction| (0.0..1.0).contains(fraction)).unwrap_or(0.0);
+    Some(Duration::from_secs(seconds.try_into().ok()?) + Duration::from_secs_f64(fraction))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -55,5 +78,17 @@ mod tests {
         assert_eq!(at(0), "1970-01-01T00:00:00Z");
         assert_eq!(at(1_709_251_199), "2024-02-29T23:59:59Z");
         assert_eq!(at(1_798_761_600), "2027-01-01T00:00:00Z");
+    }
+
+    #[test]
+    fn parsing_undoes_formatting_and_heeds_the_zone() {
+        for seconds in (0..5_000_000_000).step_by(9_999_991).map(Duration::from_secs) {
+            assert_eq!(parse(&rfc3339(seconds)), Some(seconds));
+        }
+        assert_eq!(
+            parse("2027-01-01 02:00:00.5+02:00"),
+            Some(Duration::from_millis(1_798_761_600_500))
+        );
+        assert_eq!(parse("0001-01-01 00:00:00+00:00"), None);
     }
 }

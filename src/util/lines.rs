@@ -10,6 +10,7 @@ pub struct Lines<R> {
     reader: BufReader<R>,
     line: Vec<u8>,
     limit: usize,
+    position: u64,
 }
 
 pub enum Line<'a> {
@@ -21,7 +22,12 @@ pub enum Line<'a> {
 
 impl<R: Read> Lines<R> {
     pub fn new(source: R, limit: usize) -> Self {
-        Lines { reader: BufReader::with_capacity(BUFFER, source), line: Vec::new(), limit }
+        Lines {
+            reader: BufReader::with_capacity(BUFFER, source),
+            line: Vec::new(),
+            limit,
+            position: 0,
+        }
     }
 
     /// The next line. A read error ends the stream as its end does.
@@ -36,14 +42,20 @@ impl<R: Read> Lines<R> {
             .read_until(b'\n', &mut self.line)
             .ok()
             .filter(|&read| read > 0)?;
+        self.position += read as u64;
         if read as u64 == most && !self.line.ends_with(b"\n") {
-            self.reader.skip_until(b'\n').ok()?;
+            self.position += self.reader.skip_until(b'\n').ok()? as u64;
             return Some(Line::TooLong(&self.line));
         }
         let line = self.line.strip_suffix(b"\n").unwrap_or(&self.line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         Some(if line.len() > self.limit { Line::TooLong(line) } else { Line::Whole(line) })
+    }
+
+    /// How many bytes the lines so far have taken.
+    pub fn position(&self) -> u64 {
+        self.position
     }
 
     /// Whether the next line is already here, so that asking for it will not block.

@@ -1,6 +1,13 @@
 //! Cutting text to size. Sizes are bytes inside a JSON string, which is what a reply is limited by.
 
+use std::borrow::Cow;
+
 const ELLIPSIS: &str = "…";
+
+/// `from_utf8_lossy`, but several times faster on valid text, for the paths that read megabytes.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
 
 fn escaped_size(character: char) -> usize {
     match character {

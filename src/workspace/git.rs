@@ -64,3 +64,8 @@ pub fn path(dir: &Path, query: &[&str]) -> Option<PathBuf> {
     let line = output(command(dir).arg("rev-parse").args(query))?;
     Some(dir.join(os::path_from_bytes(line.strip_suffix(b"\n")?)))
 }
+
+pub fn version() -> Option<String> {
+    let git = os::capture(Command::new("git").arg("--version"), Duration::from_secs(5)).ok();
+    git.filter(|git| git.code == Some(0)).map(|git| git.text().trim().into())
+}

@@ -23,6 +23,7 @@ mod summary;
 mod tracker;
 mod writer;
 
+pub use git::version as git_version;
 pub use isolation::{Isolation, remove_copy};
 pub use listing::list_files;
 pub use project::Project;

@@ -1,19 +1,77 @@
 //! `conversation_summaries.db`, which may be absent, locked, damaged or out of date.
 
-use rusqlite::{Connection, OpenFlags};
+use super::sqlite;
+use crate::util::{clock, text};
+use rusqlite::{Connection, Row};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub fn cwd(root: &Path, id: &str) -> Option<PathBuf> {
-    let index = Connection::open_with_flags(
-        root.join("conversation_summaries.db"),
-        OpenFlags::SQLITE_OPEN_READ_ONLY,
-    )
-    .ok()?;
-    index.busy_timeout(Duration::from_millis(250)).ok()?;
-    let query = "SELECT workspace_uris FROM conversation_summaries WHERE conversation_id = ?1";
-    let uris: String = index.query_row(query, [id], |row| row.get(0)).ok()?;
-    path_of_uri(serde_json::from_str::<Vec<String>>(&uris).ok()?.first()?)
+pub struct Index(Option<Connection>);
+
+/// What the index says of one conversation. Columns that it lacks are empty.
+#[derive(Default)]
+pub struct Labels {
+    pub title: String,
+    pub first_prompt: String,
+    pub cwd: Option<PathBuf>,
+    pub steps: u64,
+    pub is_subagent: bool,
+}
+
+impl Index {
+    pub fn open(root: &Path) -> Index {
+        Index(sqlite::open(&root.join("conversation_summaries.db")))
+    }
+
+    /// When each conversation last changed. From a damaged file, the rows that can be read.
+    pub fn times(&self) -> HashMap<String, Duration> {
+        let time = |row: &Row| {
+            Some((row.get(0).ok()?, clock::parse(row.get_ref(1).ok()?.as_str().ok()?)?))
+        };
+        let read = |db: &Connection| {
+            let mut query = db
+                .prepare("SELECT conversation_id, last_modified_time FROM conversation_summaries")
+                .ok()?;
+            Some(
+                query
+                    .query_map([], |row| Ok(time(row)))
+                    .ok()?
+                    .map_while(Result::ok)
+                    .flatten()
+                    .collect(),
+            )
+        };
+        self.0.as_ref().and_then(read).unwrap_or_default()
+    }
+
+    /// A way to look up labels, which is quick when used many times.
+    pub fn labeller(&self) -> impl FnMut(&str) -> Labels {
+        let mut query = self.0.as_ref().and_then(|db| {
+            db.prepare("SELECT * FROM conversation_summaries WHERE conversation_id = ?1").ok()
+        });
+        move |id| {
+            query
+                .as_mut()
+                .and_then(|query| query.query_row([id], |row| Ok(labels(row))).ok())
+                .unwrap_or_default()
+        }
+    }
+}
+
+fn labels(row: &Row) -> Labels {
+    let text =
+        |column| row.get_ref(column).ok().and_then(|value| value.as_str().ok()).unwrap_or_default();
+    let number = |column| row.get::<_, u32>(column).unwrap_or(0);
+    let workspaces: Vec<String> = serde_json::from_str(text("workspace_uris")).unwrap_or_default();
+    Labels {
+        // Old versions made a title of the whole prompt.
+        title: text::head(text("title"), 4000).into(),
+        first_prompt: text::head(text("preview"), 4000).into(),
+        cwd: workspaces.first().and_then(|uri| path_of_uri(uri)),
+        steps: number("step_count").into(),
+        is_subagent: !text("parent_conversation_id").is_empty() || number("nesting_depth") > 0,
+    }
 }
 
 /// Reads `file:///home/a%20b`, `file:///c%3A/Work` and `file://server/share`.

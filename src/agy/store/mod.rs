@@ -2,7 +2,16 @@
 //!
 //! Invariant: read only, and only the paths named here. The token files are named to be denied.
 
+mod database;
 mod index;
+mod log;
+mod protobuf;
+mod sessions;
+mod sqlite;
+mod transcript;
+
+pub use sessions::Session;
+pub use transcript::{Role, Step, ToolCall};
 
 use crate::util::error::{At, Reason, Result, if_present, invalid};
 use crate::util::text::{clip, some_of};
@@ -103,6 +112,7 @@ impl Store {
 
     /// The directory in which a conversation was begun, if agy recorded it.
     pub fn cwd(&self, id: &str) -> Option<PathBuf> {
-        index::cwd(&self.root, id)
+        let indexed = index::Index::open(&self.root).labeller()(id).cwd;
+        indexed.or_else(|| database::Database::open(&self.database(id))?.cwd())
     }
 }

@@ -10,14 +10,21 @@ unsafe extern "C" {
     fn signal(number: c_int, handler: extern "C" fn(c_int)) -> usize;
 }
 
-pub fn catch_interrupts() {
+fn catch(number: c_int) {
     extern "C" fn note(_: c_int) {
         INTERRUPTED.store(true, Ordering::Relaxed);
     }
-    for number in [SIGINT, super::tree::SIGTERM] {
-        // SAFETY: the handler only stores to an atomic. Both systems restart interrupted calls.
-        unsafe { signal(number, note) };
-    }
+    // SAFETY: the handler only stores to an atomic. Both systems restart interrupted calls.
+    unsafe { signal(number, note) };
+}
+
+pub fn catch_ctrl_c() {
+    catch(SIGINT);
+}
+
+pub fn catch_interrupts() {
+    catch(SIGINT);
+    catch(super::tree::SIGTERM);
 }
 
 pub fn was_interrupted() -> bool {

@@ -11,6 +11,7 @@ pub type Mode = u32;
 pub const IGNORES_CASE: bool = false;
 pub const O_NONBLOCK: c_int = 0o4000;
 pub const WNOWAIT: c_int = 0x0100_0000;
+pub const TIOCGWINSZ: c_ulong = 0x5413;
 const WNOHANG: c_int = 1;
 const PR_SET_PDEATHSIG: c_int = 1;
 const PR_SET_NAME: c_int = 15;

@@ -6,12 +6,14 @@ mod files;
 mod interrupts;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 mod system;
+mod terminal;
 mod tree;
 
 pub use bell::{listen, ring};
 pub use files::*;
-pub use interrupts::{catch_interrupts, was_interrupted};
+pub use interrupts::{catch_ctrl_c, catch_interrupts, was_interrupted};
 pub use system::{IGNORES_CASE, own_command, sandbox_works};
+pub use terminal::{enable_escape_codes, terminal_columns};
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
 
 /// The names that a program called `name` may have, best first.
@@ -30,4 +32,20 @@ pub fn shell(line: &str) -> std::process::Command {
     let mut shell = std::process::Command::new("/bin/sh");
     shell.args(["-c", "--", line]);
     shell
+}
+
+/// The names, never the values, of the variables that the process which started us began with.
+pub fn parent_variable_names() -> Vec<String> {
+    let environment = system::environment(std::os::unix::process::parent_id() as i32);
+    let name = |entry: &[u8]| {
+        Some(
+            str::from_utf8(entry)
+                .ok()?
+                .split_once('=')
+                .filter(|(_, value)| !value.is_empty())?
+                .0
+                .to_owned(),
+        )
+    };
+    environment.split(|&byte| byte == 0).filter_map(name).collect()
 }

@@ -1,0 +1,136 @@
+//! `transcript_full.jsonl` and its compact twin: a log with gaps, rewinds and lines out of order.
+
+use super::transcript::{Role, Step, ToolCall};
+use crate::util::json::Fields;
+use crate::util::lines::{Line, Lines};
+use crate::util::text::lossy;
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+const MAX_LINE: usize = 4 << 20;
+/// How much of a longer line is read: more than a reply can hold.
+const SALVAGED: usize = 128 << 10;
+
+/// Where one step is. Only these are held, so a long log needs little memory.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub index: u32,
+    offset: u64,
+    shown: bool,
+}
+
+pub struct Log {
+    pub path: PathBuf,
+    file: File,
+    compact: bool,
+}
+
+impl Log {
+    /// The logs in a folder that exist, the better one first.
+    pub fn find(dir: &Path) -> impl Iterator<Item = Log> {
+        let open = |(name, compact)| {
+            Some(Log { file: File::open(dir.join(name)).ok()?, path: dir.join(name), compact })
+        };
+        [("transcript_full.jsonl", false), ("transcript.jsonl", true)].into_iter().filter_map(open)
+    }
+
+    /// The steps that a user sees, in order, and the index of the log's first step of any kind.
+    pub fn shown_steps(&self) -> (Vec<Place>, u32) {
+        let mut places: Vec<Place> = Vec::new();
+        let (mut lines, mut offset) = (Lines::new(&self.file, MAX_LINE), 0);
+        while let Some(line) = lines.next() {
+            let line = text_of(line);
+            if let Some(fields) = Fields::parse(&line)
+                && let Some(index) = fields.number("step_index")
+            {
+                let (role, end) =
+                    (role(&fields), places.partition_point(|place| place.index <= index));
+                let place = Place { index, offset, shown: role.is_some() };
+                if role == Some(Role::User) && end > 0 && places[end - 1].index == index {
+                    // A rewind leaves the abandoned lines behind and uses their indexes again.
+                    places.truncate(places.partition_point(|place| place.index < index));
+                    places.push(place);
+                } else {
+                    places.insert(end, place);
+                }
+            }
+            offset = lines.position();
+        }
+        let first = places.first().map_or(0, |place| place.index);
+        places.retain(|place| place.shown);
+        (places, first)
+    }
+
+    pub fn step(&self, place: Place) -> Option<Step> {
+        (&self.file).seek(SeekFrom::Start(place.offset)).ok()?;
+        let mut lines = Lines::new(&self.file, MAX_LINE);
+        let line = lines.next()?;
+        let cut = matches!(line, Line::TooLong(_));
+        let line = text_of(line);
+        let fields = Fields::parse(&line)?;
+        let (role, content) = (
+            role(&fields)?,
+            fields.text("content").or_else(|| fields.text("error")).unwrap_or_default(),
+        );
+        let call = |call: Fields| {
+            ToolCall::new(
+                call.text("name").unwrap_or_default(),
+                call.raw("args").unwrap_or_default(),
+                self.compact,
+            )
+        };
+        Some(Step {
+            index: place.index,
+            role,
+            text: match role {
+                Role::User => inside(&content, "<USER_REQUEST>", "</USER_REQUEST>").into(),
+                Role::System => inside(&content, "<SYSTEM_MESSAGE>\n", "</SYSTEM_MESSAGE>").into(),
+                _ => content,
+            },
+            thinking: fields.text("thinking").unwrap_or_default(),
+            tool_calls: fields.objects("tool_calls").map(call).collect(),
+            cut,
+        })
+    }
+}
+
+/// None for what agy writes only for its model.
+fn role(fields: &Fields) -> Option<Role> {
+    Some(match (fields.word("type"), fields.word("source")) {
+        ("EPHEMERAL_MESSAGE" | "CHECKPOINT" | "CONVERSATION_HISTORY", _) => return None,
+        ("USER_INPUT", _) => Role::User,
+        ("PLANNER_RESPONSE", _) => Role::Assistant,
+        ("ERROR_MESSAGE", _) => Role::Error,
+        ("SYSTEM_MESSAGE", _) | (_, "SYSTEM") => fields.raw("content").map(|_| Role::System)?,
+        _ => Role::Tool,
+    })
+}
+
+/// What a wrapper holds. The text inside may name the tags too.
+fn inside<'a>(content: &'a str, open: &str, close: &str) -> &'a str {
+    let Some((_, inner)) = content.split_once(open) else { return content };
+    let inner = inner.rsplit_once(close).map_or(inner, |(inner, _)| inner);
+    let inner = inner.strip_prefix('\n').unwrap_or(inner);
+    inner.strip_suffix('\n').unwrap_or(inner)
+}
+
+fn text_of(line: Line<'_>) -> Cow<'_, str> {
+    match line {
+        Line::Whole(line) => lossy(line),
+        Line::TooLong(start) => salvage(&start[..SALVAGED]).unwrap_or_default().into(),
+    }
+}
+
+/// Closes the start of a huge line, which ends inside its content or inside a tool's argument.
+fn salvage(start: &[u8]) -> Option<String> {
+    let longest_escape = r"\ud83d\ude00".len();
+    let closed = |cut: usize| {
+        [r#""}"#, r#""}}]}"#]
+            .map(|end| format!("{}{end}", String::from_utf8_lossy(&start[..start.len() - cut])))
+    };
+    (0..longest_escape)
+        .flat_map(closed)
+        .find(|line| serde_json::from_str::<serde_json::Value>(line).is_ok())
+}

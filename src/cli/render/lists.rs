@@ -1,0 +1,161 @@
+//! Replies that are lists.
+
+use super::{Rendered, items, text, warnings};
+use crate::cli::Session;
+use crate::cli::commands::in_our_words;
+use crate::cli::terminal::{Style, Terminal};
+use crate::util::clock;
+use serde_json::Value;
+use std::path::Path;
+
+/// Lists are cut to fit a terminal, and whole in a pipe.
+struct Cells {
+    brief: bool,
+}
+
+impl Cells {
+    fn new() -> Cells {
+        Cells { brief: Terminal::stdout().columns.is_some() }
+    }
+
+    fn time(&self, time: &Value) -> String {
+        let Some(then) = time.as_str().and_then(clock::parse).filter(|_| self.brief) else {
+            return text(time);
+        };
+        let (seconds, ahead) = (clock::now().abs_diff(then).as_secs(), then > clock::now());
+        let (size, unit) = [(2 * 86_400, (86_400, "d")), (2 * 3600, (3600, "h")), (120, (60, "m"))]
+            .into_iter()
+            .find(|(from, _)| seconds >= *from)
+            .map_or((1, "s"), |(_, unit)| unit);
+        if ahead {
+            format!("in {}{unit}", seconds / size)
+        } else {
+            format!("{}{unit} ago", seconds / size)
+        }
+    }
+
+    fn dir(&self, dir: &Value) -> String {
+        let dir = text(dir);
+        Path::new(&dir)
+            .file_name()
+            .filter(|_| self.brief)
+            .map_or_else(|| dir.clone(), |name| name.to_string_lossy().into())
+    }
+}
+
+fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>, elastic: usize, if_empty: &str) {
+    let rows: Vec<_> = rows.collect();
+    if rows.is_empty() {
+        Terminal::stderr().line(if_empty)
+    } else {
+        Terminal::stdout().table(header, rows, elastic)
+    }
+}
+
+pub fn jobs(_: &Session, reply: &Value) -> Rendered {
+    let cells = Cells::new();
+    let row = |job: &Value| {
+        vec![
+            text(&job["job_id"]),
+            text(&job["status"]),
+            cells.time(&job["created_at"]),
+            cells.dir(&job["cwd"]),
+            text(&job["prompt"]),
+        ]
+    };
+    table(
+        &["JOB", "STATUS", "STARTED", "PROJECT", "PROMPT"],
+        items(&reply["jobs"]).map(row),
+        2,
+        "No jobs.",
+    );
+    warnings(reply);
+    Ok(())
+}
+
+pub fn sessions(_: &Session, reply: &Value) -> Rendered {
+    let cells = Cells::new();
+    let row = |session: &Value| {
+        let id = text(&session["conversation_id"])
+            .chars()
+            .take(if cells.brief { 8 } else { usize::MAX })
+            .collect();
+        vec![
+            id,
+            cells.time(&session["updated_at"]),
+            text(&session["steps"]),
+            cells.dir(&session["cwd"]),
+            text(&session["title"]),
+        ]
+    };
+    table(
+        &["ID", "UPDATED", "STEPS", "PROJECT", "TITLE"],
+        items(&reply["sessions"]).map(row),
+        2,
+        "No conversations.",
+    );
+    if let Some(offset) = reply["next_offset"].as_u64() {
+        Terminal::stderr().line(&format!("There are more: add --offset {offset}."));
+    }
+    Ok(())
+}
+
+pub fn models(_: &Session, reply: &Value) -> Rendered {
+    table(
+        &["MODEL", "LABEL"],
+        items(&reply["models"]).map(|model| vec![text(&model["id"]), text(&model["label"])]),
+        1,
+        "No models.",
+    );
+    if reply["quota"].is_array() {
+        let left = |quota: &Value| {
+            format!("{:.0}%", quota["remaining_fraction"].as_f64().unwrap_or(0.0) * 100.0)
+        };
+        let row = |quota: &Value| {
+            vec![
+                text(&quota["group"]),
+                text(&quota["window"]),
+                left(quota),
+                Cells::new().time(&quota["reset_time"]),
+            ]
+        };
+        Terminal::stdout().line("");
+        table(&["QUOTA", "WINDOW", "LEFT", "RESETS"], items(&reply["quota"]).map(row), 0, "");
+    }
+    Ok(())
+}
+
+pub fn doctor(_: &Session, reply: &Value) -> Rendered {
+    let out = Terminal::stdout();
+    for check in items(&reply["checks"]) {
+        let (mark, style) =
+            if check["ok"] == true { ("ok", Style::Green) } else { ("FAIL", Style::Red) };
+        out.entry(
+            &format!("{mark:<5}{:<14}", text(&check["name"])),
+            style,
+            &in_our_words(&text(&check["detail"])),
+        );
+        if let Some(fix) = check["fix"].as_str() {
+            out.entry(&format!("{:>19}", "fix: "), Style::Bold, &in_our_words(fix));
+        }
+    }
+    Ok(())
+}
+
+pub fn restored(_: &Session, reply: &Value) -> Rendered {
+    let out = Terminal::stdout();
+    for file in items(&reply["files"]) {
+        let merged = items(&reply["merged"]).any(|merged| merged == file);
+        out.entry(if merged { "merged   " } else { "written  " }, Style::Green, &text(file));
+    }
+    let unlisted = reply["total_files"]
+        .as_u64()
+        .unwrap_or(0)
+        .saturating_sub(items(&reply["files"]).count() as u64);
+    if unlisted > 0 {
+        out.line(&format!("and {unlisted} more"));
+    }
+    Terminal::stderr().entry("", Style::Plain, &in_our_words(&text(&reply["message"])));
+    warnings(reply);
+    Ok(())
+}

@@ -1,0 +1,252 @@
+//! `antigravity_doctor`: what would go wrong in a job, found before one is started.
+
+use super::{Call, Reply};
+use crate::agy::settings::UserSettings;
+use crate::agy::store::Store;
+use crate::agy::{install, models};
+use crate::config::{ALLOWED_DIRS, Access, Config, JOBS_DIR, KEEP_DAYS};
+use crate::job::Job;
+use crate::util::error::{At, Error, Result};
+use crate::util::json::without_empty;
+use crate::util::spawn;
+use crate::util::text::clip;
+use crate::{os, workspace};
+use serde_json::{Value, json};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+const LIMIT: Duration = Duration::from_secs(13);
+/// agy is reported to delete its oldest conversations beyond this many.
+const PRUNED_BEYOND: usize = 500;
+
+struct Problem {
+    detail: String,
+    fix: String,
+}
+
+type Finding = std::result::Result<String, Problem>;
+type Check = fn(&Arc<Config>) -> Finding;
+
+const CHECKS: [(&str, Check); 9] = [
+    ("agy", agy),
+    ("sign_in", sign_in),
+    ("environment", environment),
+    ("sandbox", sandbox),
+    ("settings", settings),
+    ("agy_settings", agy_settings),
+    ("jobs", jobs),
+    ("git", git),
+    ("history", history),
+];
+
+fn problem(detail: impl Into<String>, fix: impl Into<String>) -> Problem {
+    Problem { detail: detail.into(), fix: fix.into() }
+}
+
+/// Our messages say what happened first, and what to do after that.
+impl From<Error> for Problem {
+    fn from(Error { message, .. }: Error) -> Problem {
+        let (detail, fix) = message
+            .split_once('\n')
+            .or_else(|| message.split_once(". "))
+            .unwrap_or((&message, "Mend that, and check again."));
+        problem(detail, fix)
+    }
+}
+
+/// The checks run side by side, and one that hangs is left behind.
+pub fn run(call: &Call) -> Result<Reply> {
+    let mut pending = Vec::new();
+    for (name, check) in CHECKS {
+        let ((sender, finding), config) = (mpsc::channel(), Arc::clone(call.config));
+        spawn("check", move || _ = sender.send(check(&config)))?;
+        pending.push((name, finding));
+    }
+    let silent = || {
+        Err(problem(
+            "The check did not finish in time.",
+            "Check that agy starts in a terminal, and that the disk responds.",
+        ))
+    };
+    let left = || LIMIT.saturating_sub(call.began.elapsed());
+    Ok(reply(
+        pending.into_iter().map(|(name, finding)| {
+            (name, finding.recv_timeout(left()).unwrap_or_else(|_| silent()))
+        }),
+    ))
+}
+
+/// With a setting unreadable, no other check would say how jobs will really run.
+pub fn without_settings(error: &Error) -> Reply {
+    reply([("settings", Err(error.clone().into()))])
+}
+
+fn reply(findings: impl IntoIterator<Item = (&'static str, Finding)>) -> Reply {
+    let describe = |(name, finding): (&str, Finding)| {
+        let ok = finding.is_ok();
+        let Problem { detail, fix } =
+            finding.map_or_else(|problem| problem, |detail| problem(detail, ""));
+        without_empty(
+            json!({"name": name, "ok": ok, "detail": clip(&detail, 1500), "fix": clip(&fix, 900)}),
+        )
+    };
+    let checks: Vec<Value> = findings.into_iter().map(describe).collect();
+    json!({"ok": checks.iter().all(|check| check["ok"] == true), "checks": checks}).into()
+}
+
+fn agy(config: &Arc<Config>) -> Finding {
+    let agy = install::usable(config)?;
+    if !agy.takes_settings {
+        return Err(agy.too_old("for --settings, so read_only and allow_commands are refused and edit jobs are less confined").into());
+    }
+    Ok(format!(
+        "agy {} at {}; it takes prompts on stdin and --settings.",
+        agy.version.as_deref().unwrap_or("of unknown version"),
+        agy.path.display()
+    ))
+}
+
+fn sign_in(config: &Arc<Config>) -> Finding {
+    let agy = install::locate(config)
+        .map_err(|_| problem("Not checked: agy was not found.", "Install agy first."))?;
+    Ok(format!("Signed in; the account has {} models.", models::list(config, &agy)?.len()))
+}
+
+fn environment(_: &Arc<Config>) -> Finding {
+    let in_client = os::parent_variable_names();
+    let (set, unset): (Vec<_>, Vec<_>) =
+        install::NEEDED_VARIABLES.into_iter().partition(|name| env::var_os(name).is_some());
+    let dropped: Vec<_> =
+        unset.into_iter().filter(|name| in_client.iter().any(|had| had == name)).collect();
+    if !dropped.is_empty() {
+        return Err(problem(
+            format!(
+                "The client has {}, but did not pass that to this server, so agy lacks it too.",
+                dropped.join(", ")
+            ),
+            format!(
+                "Forward it where this server is registered. In Codex: env_vars = {}. Elsewhere: the server's env.",
+                json!(dropped)
+            ),
+        ));
+    }
+    Ok(format!(
+        "No proxy, session bus or key variable is known to be dropped. Set here: {}.",
+        if set.is_empty() { "none".into() } else { set.join(", ") }
+    ))
+}
+
+fn sandbox(config: &Arc<Config>) -> Finding {
+    if install::sandbox_works(config) {
+        return Ok("agy's sandbox can work here, so default jobs can build and test.".into());
+    }
+    let allowed = UserSettings::read(&config.home).map_or(0, |user| user.allowed_commands.len());
+    let effect = if allowed == 0 {
+        "can edit files but run no command".into()
+    } else {
+        format!("run only the {allowed} commands that agy's settings allow")
+    };
+    Err(problem(
+        format!("agy's sandbox cannot work here, so default jobs {effect}."),
+        format!(
+            "Give jobs verify_command or allow_commands. The sandbox needs unprivileged user namespaces on Linux, and 11 24H2 on Windows; \
+             after a change, delete {} to check again.",
+            config.cache_dir().join("sandbox").display()
+        ),
+    ))
+}
+
+fn settings(config: &Arc<Config>) -> Finding {
+    if config.inside_job {
+        return Err(problem(
+            "This server runs inside an agy job, so it starts no jobs.",
+            "Call it from outside the job.",
+        ));
+    }
+    if let Some(missing) = config.allowed_dirs.iter().flatten().find(|dir| !dir.is_dir()) {
+        return Err(problem(
+            format!("The allowed directory {} does not exist.", missing.display()),
+            format!("Correct {ALLOWED_DIRS}."),
+        ));
+    }
+    let dirs = config
+        .allowed_dirs
+        .as_ref()
+        .map_or("anywhere".into(), |dirs| format!("beneath {}", json!(dirs)));
+    let access = if config.max_access == Access::Full {
+        "any access".into()
+    } else {
+        format!("at most {} access", config.max_access.word())
+    };
+    Ok(format!(
+        "Up to {} jobs at once, {dirs}, with {access}; kept for {} days.",
+        config.max_jobs, config.keep_days
+    ))
+}
+
+fn agy_settings(config: &Arc<Config>) -> Finding {
+    let user = UserSettings::read(&config.home)?;
+    Ok(format!(
+        "Jobs keep your {} deny rules, and edit jobs your {} command rules.",
+        user.deny.len(),
+        user.allowed_commands.len()
+    ))
+}
+
+fn jobs(config: &Arc<Config>) -> Finding {
+    let (dir, cache) = (&config.jobs_dir, config.cache_dir());
+    let write = || {
+        os::private_dir().recursive(true).create(&cache).at(&cache)?;
+        os::stage(&dir.join("probe"), |file| file.write_all(&[0; 4096]))?;
+        Ok::<_, std::io::Error>(Job::ids(config)?.len())
+    };
+    let count = write().map_err(|error| {
+        problem(
+            format!("Jobs cannot be saved: {error}"),
+            format!("Free some space, mend the folder's permissions, or set {JOBS_DIR}."),
+        )
+    })?;
+    let (mut bytes, mut dirs, began) = (0, vec![dir.clone()], Instant::now());
+    while began.elapsed() < LIMIT / 2
+        && let Some(dir) = dirs.pop()
+    {
+        for (path, file) in fs::read_dir(dir)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)))
+        {
+            if file.is_dir() { dirs.push(path) } else { bytes += file.len() }
+        }
+    }
+    let at_least = if dirs.is_empty() { "" } else { "at least " };
+    Ok(format!(
+        "{} holds {count} jobs in {at_least}{:.1} MB; {KEEP_DAYS} limits that.",
+        dir.display(),
+        bytes as f64 / 1e6
+    ))
+}
+
+fn git(_: &Arc<Config>) -> Finding {
+    let fix = "Install git, and put it on the PATH that the client gives this server.";
+    workspace::git_version().ok_or_else(|| problem("git was not found. Changes and undo still work, but diffs, merges and .gitignore do not.", fix))
+}
+
+fn history(config: &Arc<Config>) -> Finding {
+    let store = Store::new(&config.home);
+    let count = store.conversation_ids().map_err(Error::from)?.len();
+    let detail = format!(
+        "agy keeps {count} conversations, and is reported to delete the oldest beyond {PRUNED_BEYOND}."
+    );
+    if count < PRUNED_BEYOND * 9 / 10 {
+        return Ok(detail);
+    }
+    Err(problem(
+        detail,
+        format!(
+            "Each new job adds one. Back up {}, or delete those that you do not need.",
+            store.root().display()
+        ),
+    ))
+}
