@@ -1,7 +1,7 @@
 //! Finding agy, and what this agy can do on this machine.
 
 use super::cache::Cached;
-use crate::config::{AGY_PATH, Config, JOB_MARKER};
+use crate::config::{AGY_PATH, Access, Config, JOB_MARKER};
 use crate::os::{self, Captured};
 use crate::util::error::{Error, Reason, Result};
 use crate::util::json::json_struct;
@@ -178,6 +178,14 @@ pub fn sandbox_works(config: &Config) -> bool {
         cached.set(&works);
         works
     })
+}
+
+/// The variable to set where the user's shell, from Homebrew or Nix, cannot start in the macOS sandbox.
+pub fn sandbox_shell(access: Access) -> Option<(&'static str, &'static str)> {
+    let elsewhere =
+        || env::var_os("SHELL").is_some_and(|shell| !Path::new(&shell).starts_with("/bin"));
+    (env::consts::OS == "macos" && access != Access::Full && elsewhere())
+        .then_some(("SHELL", "/bin/zsh"))
 }
 
 /// Withholds the calling client's credentials, and the `GIT_*` variables that point at another repository.

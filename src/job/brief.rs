@@ -23,7 +23,9 @@ pub fn file_list(names: &str) -> String {
 
 pub fn copy(copy: &Path, project: &Path) -> String {
     format!(
-        "{copy:?} is a private copy that stands for the project {project:?}: work in the copy, whichever of them the task names.\n"
+        "{} is a private copy that stands for the project {}: work in the copy, whichever the task names.\n",
+        copy.display(),
+        project.display()
     )
 }
 

@@ -5,7 +5,7 @@ use super::recorder::{self, Heard};
 use super::spec::Spec;
 use super::supervisor::{Exit, Signal, Supervisor};
 use super::{Job, queue};
-use crate::agy::install::cannot_start;
+use crate::agy::install::{cannot_start, sandbox_shell};
 use crate::agy::invocation::Invocation;
 use crate::agy::permissions::Permissions;
 use crate::agy::store::Store;
@@ -73,6 +73,7 @@ impl Setup<'_> {
             .args(invocation.arguments())
             .current_dir(self.permissions.project)
             .env("PWD", self.permissions.project);
+        command.envs(sandbox_shell(spec.access));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Ok(command)
     }

@@ -7,13 +7,18 @@ mod capture;
 mod durable;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 pub use capture::{Captured, capture};
 pub use durable::{append, is_unlocked, lock, stage, write_private, write_whole};
 #[cfg(unix)]
 pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 /// Whether `path` is `dir` or lies beneath it. Both must be resolved.
 pub fn is_within(path: &Path, dir: &Path) -> bool {
@@ -36,9 +41,19 @@ pub fn relative_to<'a>(path: &'a Path, dir: &Path) -> Option<&'a Path> {
 }
 
 /// `path` with its links resolved as far as it exists.
-pub fn resolve_existing_part(path: &Path) -> std::path::PathBuf {
+pub fn resolve_existing_part(path: &Path) -> PathBuf {
     resolve(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => resolve_existing_part(parent).join(name),
         _ => path.into(),
     })
+}
+
+/// What is at `path` under exactly that name, without following a link. Where letter case is ignored,
+/// `foo` would otherwise seem to exist still after it was renamed `Foo`.
+pub fn exact_metadata(path: &Path) -> io::Result<fs::Metadata> {
+    let file = fs::symlink_metadata(path)?;
+    let respelt = IGNORES_CASE
+        && !file.is_symlink()
+        && resolve(path).is_ok_and(|real| real.file_name() != path.file_name());
+    if respelt { Err(io::ErrorKind::NotFound.into()) } else { Ok(file) }
 }

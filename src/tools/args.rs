@@ -1,6 +1,7 @@
 //! Declaring an argument, and checking what a caller gave for it.
 
 use super::table::Tool;
+use crate::agy::store::path_of_uri;
 use crate::os;
 use crate::util::error::{Result, invalid};
 use crate::util::text::clip;
@@ -218,7 +219,7 @@ fn check_text(kind: Kind, text: &str) -> std::result::Result<String, Problem> {
             ))
         }
         Kind::Name => Ok(text.trim().into()),
-        Kind::Dir => existing_dir(Path::new(text)),
+        Kind::Dir => existing_dir(&path_of_uri(text).unwrap_or_else(|| text.into())),
         _ => Ok(text.into()),
     }
 }

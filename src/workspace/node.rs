@@ -1,9 +1,9 @@
 //! What a snapshot knows of one path, and the stored form of a folder's listing.
 
-use crate::os;
 use crate::util::{clock, hash};
 use std::fs::Metadata;
 use std::io;
+use std::time::Duration;
 
 /// Content in the archive. Equal bytes have equal ids.
 pub type ObjectId = u64;
@@ -87,8 +87,7 @@ pub fn outward_stamp(file: &Metadata) -> u64 {
 }
 
 /// Everything that tells of a change without reading the file.
-pub fn full_stamp(file: &Metadata) -> u64 {
-    let (changed, identity) = os::change_marks(file);
+pub fn full_stamp(file: &Metadata, changed: Duration, identity: u64) -> u64 {
     stamp([
         file.len(),
         clock::modified(file).as_nanos() as u64,

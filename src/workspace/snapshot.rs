@@ -178,9 +178,10 @@ impl Walker<'_, '_> {
             return unsaved;
         }
         (self.bytes, self.files) = (self.bytes + file.len(), self.files + 1);
-        let stamp = node::full_stamp(file);
+        let (changed, identity) = os::change_marks(path, file);
+        let stamp = node::full_stamp(file, changed, identity);
         let unchanged = was.filter(|was| was.detail == stamp).and_then(|was| was.node.content());
-        let trusted = unchanged.is_some() || os::change_marks(file).0 + TOO_FRESH < clock::now();
+        let trusted = unchanged.is_some() || changed + TOO_FRESH < clock::now();
         let content = match unchanged {
             Some(content) => content,
             None if read(&path(), file, &mut self.buffer).is_ok() => {

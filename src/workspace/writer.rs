@@ -59,8 +59,14 @@ impl<'a> Staged<'a> {
             }
         }
         steps.iter().rev().try_for_each(|(at, step)| clear(&path(at), *step).at(&path(at)))?;
-        for (at, staged) in steps.keys().zip(staged) {
+        for ((at, step), staged) in steps.iter().zip(staged) {
             let path = path(at);
+            if step.old.is_none() && path.symlink_metadata().is_ok() {
+                return Err(io::Error::other(
+                    "a file of that name, in some letter case, is in the way",
+                ))
+                .at(&path);
+            }
             staged.map(|staged| os::rename(&staged, &path)).transpose().at(&path)?;
         }
         for (at, step) in steps.iter().rev() {

@@ -10,6 +10,7 @@ mod sessions;
 mod sqlite;
 mod transcript;
 
+pub use index::path_of_uri;
 pub use sessions::Session;
 pub use transcript::{Role, Step, ToolCall};
 

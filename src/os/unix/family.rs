@@ -18,28 +18,44 @@ pub struct Process {
     pub started: u64,
 }
 
+impl Process {
+    fn identity(&self) -> (i32, u64) {
+        (self.pid, self.started)
+    }
+}
+
 /// The processes that carry a marker in their environment, their descendants and session mates.
 pub struct Family {
     marker: Vec<u8>,
     known: HashSet<(i32, u64)>,
+    /// Those that were seen without the marker, whose environment need not be read again.
+    strangers: HashSet<(i32, u64)>,
 }
 
 impl Family {
     pub fn new(marker: &str) -> Family {
-        Family { marker: marker.into(), known: HashSet::new() }
+        Family { marker: marker.into(), known: HashSet::new(), strangers: HashSet::new() }
+    }
+
+    /// Counts this process in, even if its environment cannot be read.
+    pub fn with(mut self, pid: i32) -> Family {
+        self.known.extend(describe(pid).map(|process| process.identity()));
+        self
     }
 
     /// Looks for members, and remembers them in case they lose their parent or their marker.
     pub fn look(&mut self) -> Vec<Process> {
         let own = describe(std::process::id() as i32);
-        // A job's first process starts a new session, so ours holds nothing of another runner's job.
+        // Our own session is spared: a job's first process starts a new one.
         let outside = |process: &Process| own.is_none_or(|own| own.session != process.session);
         let table = pids().into_iter().filter_map(describe).filter(outside);
         let marked =
             |pid| environment(pid).split(|&byte| byte == 0).any(|entry| entry == self.marker);
-        let (mut members, mut others): (Vec<_>, Vec<_>) = table.partition(|process| {
-            self.known.contains(&(process.pid, process.started)) || marked(process.pid)
-        });
+        let belongs = |process: &Process| {
+            self.known.contains(&process.identity())
+                || (!self.strangers.contains(&process.identity()) && marked(process.pid))
+        };
+        let (mut members, mut others): (Vec<_>, Vec<_>) = table.partition(belongs);
         let mut next = 0;
         while let Some(&member) = members.get(next) {
             members.extend(others.extract_if(.., |other| {
@@ -47,7 +63,8 @@ impl Family {
             }));
             next += 1;
         }
-        self.known = members.iter().map(|member| (member.pid, member.started)).collect();
+        self.known = members.iter().map(Process::identity).collect();
+        self.strangers = others.iter().map(Process::identity).collect();
         members
     }
 

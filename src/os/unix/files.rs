@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use std::fs::{remove_file, rename, symlink_metadata as exact_metadata};
+pub use std::fs::{remove_file, rename};
 pub use std::os::unix::fs::symlink;
 
 pub fn private_file() -> OpenOptions {
@@ -51,7 +51,7 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 }
 
 /// When the file last changed in any way, by a clock that programs cannot set, and which file it is.
-pub fn change_marks(file: &Metadata) -> (Duration, u64) {
+pub fn change_marks(_path: impl FnOnce() -> PathBuf, file: &Metadata) -> (Duration, u64) {
     (
         Duration::from_secs(file.ctime().max(0) as u64)
             + Duration::from_nanos(file.ctime_nsec() as u64),

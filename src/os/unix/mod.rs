@@ -5,6 +5,7 @@ mod family;
 mod files;
 mod interrupts;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
 mod terminal;
 mod tree;

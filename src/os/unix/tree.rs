@@ -12,16 +12,37 @@ pub const SIGKILL: c_int = 9;
 pub const SIGTERM: c_int = 15;
 const P_PID: c_int = 1;
 const WEXITED: c_int = 4;
+const CLD_STOPPED: c_int = 5;
+
+/// `siginfo_t`, which starts alike on both systems and has at most 128 bytes.
+#[repr(C)]
+#[derive(Default)]
+struct ChildInfo {
+    _signal_and_errno: [c_int; 2],
+    code: c_int,
+    _rest: [u64; 14],
+}
 
 unsafe extern "C" {
     safe fn kill(pid: i32, signal: c_int) -> c_int;
     safe fn setsid() -> i32;
-    fn waitid(kind: c_int, id: u32, info: *mut [u64; 16], options: c_int) -> c_int;
+    fn waitid(kind: c_int, id: u32, info: *mut ChildInfo, options: c_int) -> c_int;
 }
 
 /// Returns whether the signal was sent.
 pub fn signal(pid: i32, signal: c_int) -> bool {
     kill(pid, signal) == 0
+}
+
+/// Blocks until the child has exited, and leaves it unreaped. macOS also returns for one that was
+/// merely stopped, and that or an interruption gives true.
+fn has_only_stopped(pid: u32) -> bool {
+    let mut info = ChildInfo::default();
+    // SAFETY: `info` is at least as large as `siginfo_t`.
+    match unsafe { waitid(P_PID, pid, &mut info, WEXITED | WNOWAIT) } {
+        0 => info.code == CLD_STOPPED,
+        _ => io::Error::last_os_error().kind() == io::ErrorKind::Interrupted,
+    }
 }
 
 /// Starts a process that is to outlive us. It must call `become_supervisor` first.
@@ -64,7 +85,7 @@ impl Tree {
     /// For a supervisor, which runs one such tree at a time, and no other child while it tends or ends it.
     pub fn spawn_marked(command: &mut Command, marker: &str) -> io::Result<Tree> {
         let mut tree = Tree::spawn(command)?;
-        tree.family = Some(Family::new(marker));
+        tree.family = Some(Family::new(marker).with(tree.child.id() as i32));
         Ok(tree)
     }
 
@@ -72,10 +93,9 @@ impl Tree {
     pub fn on_exit(&self, exited: impl FnOnce() + Send + 'static) -> io::Result<()> {
         let pid = self.child.id();
         spawn("wait", move || {
-            // SAFETY: the buffer is as large as `siginfo_t`, which is at most 128 bytes.
-            while unsafe { waitid(P_PID, pid, &mut [0; 16], WEXITED | WNOWAIT) } != 0
-                && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
-            {}
+            while has_only_stopped(pid) {
+                std::thread::sleep(std::time::Duration::from_millis(100));
+            }
             exited();
         })
     }

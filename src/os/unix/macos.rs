@@ -1,0 +1,121 @@
+//! macOS: no process adopts its orphans, so a job's family is followed through the process table.
+//!
+//! The declarations and constants are those of `<libproc.h>`, `<sys/proc_info.h>` and `<sys/sysctl.h>`.
+
+use super::family::{Family, Process};
+use std::ffi::{c_int, c_uint, c_ulong, c_void};
+use std::process::Command;
+use std::{io, ptr};
+
+pub type Mode = u16;
+pub const IGNORES_CASE: bool = true;
+pub const O_NONBLOCK: c_int = 0x4;
+pub const WNOWAIT: c_int = 0x20;
+pub const TIOCGWINSZ: c_ulong = 0x4008_7468;
+const CTL_KERN: c_int = 1;
+const KERN_PROCARGS2: c_int = 49;
+const PROC_PIDTBSDINFO: c_int = 3;
+const SZOMB: u32 = 5;
+/// The kernel's `PID_MAX`, and one.
+const MOST_PIDS: usize = 100_000;
+
+/// `struct proc_bsdinfo`, with the fields that we skip run together.
+#[repr(C)]
+#[derive(Default)]
+struct BsdInfo {
+    _flags: u32,
+    status: u32,
+    _exit_status_and_pid: [u32; 2],
+    parent: u32,
+    _owners_names_and_terminal: [u32; 25],
+    start_seconds: u64,
+    start_microseconds: u64,
+}
+
+const _: () = assert!(size_of::<BsdInfo>() == 136);
+
+unsafe extern "C" {
+    fn proc_listallpids(buffer: *mut c_void, size: c_int) -> c_int;
+    fn proc_pidinfo(
+        pid: c_int,
+        flavor: c_int,
+        argument: u64,
+        buffer: *mut c_void,
+        size: c_int,
+    ) -> c_int;
+    fn sysctl(
+        name: *mut c_int,
+        length: c_uint,
+        old: *mut c_void,
+        old_size: *mut usize,
+        new: *mut c_void,
+        new_size: usize,
+    ) -> c_int;
+    safe fn getsid(pid: i32) -> i32;
+}
+
+pub fn own_command() -> io::Result<Command> {
+    std::env::current_exe().map(Command::new)
+}
+
+pub fn sandbox_works() -> bool {
+    true
+}
+
+pub fn adopt_orphans() {}
+
+pub fn stop_with_parent() {}
+
+pub fn tend(_root: i32, family: &mut Family) {
+    family.look();
+}
+
+/// Once a parent is gone, nothing leads to its children.
+pub fn before_stop(family: &mut Family) {
+    family.look();
+}
+
+pub fn sweep(family: &mut Family) {
+    family.end();
+}
+
+pub fn pids() -> Vec<i32> {
+    let mut pids = vec![0_i32; MOST_PIDS];
+    // SAFETY: the size is that of the buffer, in bytes. The result counts pids.
+    let count =
+        unsafe { proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as c_int) };
+    pids.truncate(count.max(0) as usize);
+    pids
+}
+
+pub fn describe(pid: i32) -> Option<Process> {
+    let (mut info, size) = (BsdInfo::default(), size_of::<BsdInfo>() as c_int);
+    // SAFETY: the size is that of the buffer.
+    let filled = unsafe { proc_pidinfo(pid, PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size) };
+    let (session, started) =
+        (getsid(pid), info.start_seconds * 1_000_000 + info.start_microseconds);
+    (filled == size && info.status != SZOMB && session > 0).then_some(Process {
+        pid,
+        parent: info.parent as i32,
+        session,
+        started,
+    })
+}
+
+/// NUL-separated: the program's path and arguments, then its `NAME=value` entries.
+pub fn environment(pid: i32) -> Vec<u8> {
+    let (mut name, mut size) = ([CTL_KERN, KERN_PROCARGS2, pid], 0);
+    // SAFETY: with a null buffer the call only reports a size; otherwise `size` is the buffer's.
+    let mut ask = |buffer: *mut u8, size: &mut usize| unsafe {
+        sysctl(name.as_mut_ptr(), 3, buffer.cast(), size, ptr::null_mut(), 0) == 0
+    };
+    if !ask(ptr::null_mut(), &mut size) {
+        return Vec::new();
+    }
+    // With no room to spare, some versions cut the start.
+    size += 1024;
+    let mut bytes = vec![0; size];
+    let read = ask(bytes.as_mut_ptr(), &mut size);
+    bytes.truncate(if read { size } else { 0 });
+    bytes
+}

@@ -1,0 +1,151 @@
+//! Paths and permissions. Files are private through the profile folder's access list, and the only
+//! mode that a file has is read-only or not.
+
+use super::check;
+use crate::util::clock;
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::os::windows::fs::{FileTypeExt, OpenOptionsExt, symlink_dir, symlink_file};
+use std::os::windows::io::{AsRawHandle, RawHandle};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{io, thread};
+
+pub(super) const PROGRAM_ENDINGS: [&str; 3] = ["exe", "cmd", "bat"];
+const ERROR_ACCESS_DENIED: i32 = 5;
+const ERROR_SHARING_VIOLATION: i32 = 32;
+const FILE_READ_ATTRIBUTES: u32 = 0x80;
+const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+const FILE_FLAG_OPEN_REPARSE_POINT: u32 = 0x0020_0000;
+const FILE_BASIC_INFO: i32 = 0;
+/// From 1601 to 1970, in the 100 ns that file times count.
+const TICKS_BEFORE_1970: u64 = 116_444_736_000_000_000;
+
+#[link(name = "kernel32")]
+unsafe extern "system" {
+    fn GetFileInformationByHandleEx(
+        file: RawHandle,
+        class: i32,
+        info: *mut [u64; 5],
+        size: u32,
+    ) -> i32;
+}
+
+pub fn private_file() -> OpenOptions {
+    File::options()
+}
+
+pub fn private_dir() -> DirBuilder {
+    DirBuilder::new()
+}
+
+/// NTFS journals names by itself, and a folder cannot be flushed.
+pub fn sync_dir(_dir: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// The one plain, absolute spelling of an existing path: agy, git and cmd misread the `\\?\` form.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let verbatim = fs::canonicalize(path)?;
+    let plain = |text: &str| match text.strip_prefix(r"\\?\UNC\") {
+        Some(share) => Some(format!(r"\\{share}").into()),
+        None => {
+            text.strip_prefix(r"\\?\").filter(|rest| rest.get(1..2) == Some(":")).map(PathBuf::from)
+        }
+    };
+    Ok(verbatim.to_str().and_then(plain).unwrap_or(verbatim))
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.is_file()
+        && path.extension().is_some_and(|ending| {
+            PROGRAM_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
+        })
+}
+
+/// The path that `as_encoded_bytes` gave these bytes for. A name that is not Unicode is not found.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    String::from_utf8_lossy(bytes).replace('/', r"\").into()
+}
+
+pub fn mode(file: &Metadata) -> u32 {
+    match (file.is_dir(), file.permissions().readonly()) {
+        (true, _) => 0o755,
+        (false, true) => 0o444,
+        (false, false) => 0o644,
+    }
+}
+
+pub fn set_mode(path: &Path, wanted: u32) -> io::Result<()> {
+    let file = fs::symlink_metadata(path)?;
+    let mut permissions = file.permissions();
+    permissions.set_readonly(wanted & 0o200 == 0);
+    if file.is_file() && permissions != file.permissions() {
+        fs::set_permissions(path, permissions)
+    } else {
+        Ok(())
+    }
+}
+
+/// When the file last changed in any way, by a clock that programs do not set, and which file it is.
+/// A folder's listing has neither, and can lag behind the file.
+pub fn change_marks(path: impl FnOnce() -> PathBuf, _file: &Metadata) -> (Duration, u64) {
+    let ask = || {
+        let flags = FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT;
+        let (file, mut info) = (
+            File::options().access_mode(FILE_READ_ATTRIBUTES).custom_flags(flags).open(path())?,
+            [0; 5],
+        );
+        // SAFETY: `FILE_BASIC_INFO` is four times and the attributes, padded to 40 bytes.
+        check(unsafe {
+            GetFileInformationByHandleEx(file.as_raw_handle(), FILE_BASIC_INFO, &mut info, 40)
+        })?;
+        let [created, _accessed, written, changed, _] = info;
+        // FAT keeps no change time.
+        io::Result::Ok((
+            Duration::from_nanos(
+                changed.max(written).saturating_sub(TICKS_BEFORE_1970).saturating_mul(100),
+            ),
+            created,
+        ))
+    };
+    ask().unwrap_or_else(|_| (clock::now(), 0))
+}
+
+/// Needs Developer Mode, or an administrator.
+pub fn symlink(target: PathBuf, link: &Path) -> io::Result<()> {
+    if link.with_file_name(&target).is_dir() {
+        symlink_dir(target, link)
+    } else {
+        symlink_file(target, link)
+    }
+}
+
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    insist(to, || fs::rename(from, to))
+}
+
+/// Removes a file or a link.
+pub fn remove_file(path: &Path) -> io::Result<()> {
+    let links_to_dir = fs::symlink_metadata(path)?.file_type().is_symlink_dir();
+    insist(path, || if links_to_dir { fs::remove_dir(path) } else { fs::remove_file(path) })
+}
+
+/// A read-only file cannot be replaced, nor one that a virus scanner or a reader holds for a moment.
+fn insist(target: &Path, attempt: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    let before = fs::symlink_metadata(target).map(|file| mode(&file));
+    for pause in [0, 1, 5, 20, 100, 400] {
+        match attempt() {
+            Err(error)
+                if matches!(
+                    error.raw_os_error(),
+                    Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION)
+                ) =>
+            {
+                let _ = set_mode(target, 0o644);
+                thread::sleep(Duration::from_millis(pause));
+            }
+            done => return done,
+        }
+    }
+    attempt().inspect_err(|_| _ = before.map(|mode| set_mode(target, mode)))
+}

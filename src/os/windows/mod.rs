@@ -1,0 +1,88 @@
+//! Windows. The declarations are those of `<windows.h>`.
+
+mod bell;
+mod console;
+mod files;
+mod tree;
+
+pub use bell::{listen, ring};
+pub use console::{
+    catch_ctrl_c, catch_ctrl_c as catch_interrupts, enable_escape_codes, terminal_columns,
+    was_interrupted,
+};
+pub use files::*;
+pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
+
+use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle, RawHandle};
+use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, io};
+
+pub const IGNORES_CASE: bool = true;
+const INFINITE: u32 = u32::MAX;
+/// Windows 11 24H2.
+const FIRST_BUILD_WITH_SANDBOX: u32 = 26_100;
+
+#[link(name = "kernel32")]
+unsafe extern "system" {
+    fn WaitForSingleObject(handle: RawHandle, milliseconds: u32) -> u32;
+}
+
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    fn RtlGetVersion(info: *mut [u32; 69]) -> i32;
+}
+
+fn owned(handle: HandleOrNull) -> io::Result<OwnedHandle> {
+    handle.try_into().map_err(|_| io::Error::last_os_error())
+}
+
+fn check(succeeded: i32) -> io::Result<()> {
+    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Blocks until the handle is signalled. Returns false if it cannot be waited for.
+fn wait_for(handle: &OwnedHandle) -> bool {
+    // SAFETY: the handle is open for as long as it is borrowed.
+    unsafe { WaitForSingleObject(handle.as_raw_handle(), INFINITE) == 0 }
+}
+
+pub fn own_command() -> io::Result<Command> {
+    env::current_exe().map(Command::new)
+}
+
+pub fn sandbox_works() -> bool {
+    // `OSVERSIONINFOW`: its size, the major and minor versions, the build, and 65 words that we skip.
+    let mut info = [0; 69];
+    info[0] = size_of_val(&info) as u32;
+    // SAFETY: the buffer is as large as it says.
+    unsafe { RtlGetVersion(&mut info) == 0 && info[3] >= FIRST_BUILD_WITH_SANDBOX }
+}
+
+/// The names that a program called `name` may have, best first.
+pub fn program_names(name: &str) -> Vec<String> {
+    PROGRAM_ENDINGS.map(|ending| format!("{name}.{ending}")).into()
+}
+
+/// The folders outside `PATH` where installers put programs.
+pub fn install_dirs(home: &Path, name: &str) -> Vec<PathBuf> {
+    let local = env::var_os("LOCALAPPDATA").map(PathBuf::from).filter(|dir| dir.is_absolute());
+    vec![
+        local.unwrap_or_else(|| home.join(r"AppData\Local")).join(name).join("bin"),
+        home.join(r".local\bin"),
+    ]
+}
+
+/// Runs a command line that the user wrote for a shell.
+pub fn shell(line: &str) -> Command {
+    let mut shell = Command::new("cmd.exe");
+    // With /s, cmd removes the outer quotes and reads the rest as typed.
+    shell.raw_arg(format!("/d /s /c \"{line}\""));
+    shell
+}
+
+/// Windows has no supported way to read another process's environment.
+pub fn parent_variable_names() -> Vec<String> {
+    Vec::new()
+}
