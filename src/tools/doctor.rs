@@ -6,7 +6,7 @@ use crate::agy::store::Store;
 use crate::agy::{install, models};
 use crate::config::{ALLOWED_DIRS, Access, Config, JOBS_DIR, KEEP_DAYS};
 use crate::job::Job;
-use crate::util::error::{At, Error, Result};
+use crate::util::error::{At, Error, Reason, Result};
 use crate::util::json::without_empty;
 use crate::util::spawn;
 use crate::util::text::clip;
@@ -110,7 +110,12 @@ fn agy(config: &Arc<Config>) -> Finding {
 fn sign_in(config: &Arc<Config>) -> Finding {
     let agy = install::locate(config)
         .map_err(|_| problem("Not checked: agy was not found.", "Install agy first."))?;
-    Ok(format!("Signed in; the account has {} models.", models::list(config, &agy)?.len()))
+    let models = models::list(config, &agy).map_err(|error| match error.reason {
+        // This message ends with agy's own words, which are no advice.
+        Reason::AgyError => problem(error.message, "Run `agy models` in a terminal to see why."),
+        _ => error.into(),
+    })?;
+    Ok(format!("Signed in; the account has {} models.", models.len()))
 }
 
 fn environment(_: &Arc<Config>) -> Finding {

@@ -32,6 +32,9 @@ pub fn open(path: &Path) -> Option<Connection> {
         db.prepare("SELECT 1 FROM sqlite_schema").ok()?;
         Some(db)
     };
+    // A plain reader rewrites the `-shm` file. Only where there is none must SQLite make one.
+    let has_memory = || path.with_extension("db-shm").exists();
+    let with_log = || open(if has_memory() { "mode=ro&readonly_shm=1" } else { "mode=ro" });
     // If it is locked, what has been written back from the log is better than nothing.
-    has_log.then(|| open("mode=ro")).flatten().or_else(|| open("immutable=1"))
+    has_log.then(with_log).flatten().or_else(|| open("immutable=1"))
 }
