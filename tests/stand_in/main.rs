@@ -61,6 +61,7 @@
 mod account;
 mod disk;
 mod flags;
+mod format;
 mod os;
 mod record;
 mod script;

@@ -8,8 +8,9 @@ use std::{env, process, thread};
 use serde_json::{Value, json};
 
 use crate::flags::Flags;
+use crate::format::Entry;
 use crate::record::Record;
-use crate::store::{Conversation, Entry};
+use crate::store::Conversation;
 use crate::{instant, os, version};
 
 pub const TICK: Duration = Duration::from_millis(5);

@@ -22,12 +22,17 @@ fn limits_waits_and_heartbeats_hold_over_a_minute() {
     let arguments = json!({"project_path": world.dir("checked"), "task": "Do it.", "timeout_seconds": 45, "verify_command": hangs});
     let checked = checker.begin("antigravity_execute", arguments);
 
+    let unanswered = world.server_with(&[("STAND_IN_MODELS", r#"[["ignore_sigterm"], ["hang"]]"#)]);
+    // It may hang for good: the reply must come while it does.
+    let diagnosis = unanswered.begin("antigravity_doctor", json!({}));
+
     // This agy hangs before its own limit starts, and its server dies: only the runner can end it.
     let doomed = world.server_with(&[silent[0], ("ANTIGRAVITY_MCP_WAIT_SECONDS", "1")]);
     let arguments =
         json!({"project_path": world.dir("limited"), "task": "Wait.", "timeout_seconds": 56});
     let limited = doomed.call("antigravity_execute", arguments).unfinished();
     doomed.kill_with_group();
+    unanswered.reply(diagnosis).finds("sign_in", "", "agy").passes("agy");
     let end = patient
         .begin("antigravity_job_result", json!({"job_id": limited.id(), "timeout_seconds": 100}));
     patient.reply(end).failed("timed_out");

@@ -1,13 +1,19 @@
 //! What a test needs: a private machine ([`World`]), a client of the real binary ([`Server`]),
 //! replies that check themselves ([`Reply`]), and what agy was given ([`Process`]).
 
+mod cli;
 #[path = "../../stand_in/disk.rs"]
 mod disk;
+#[path = "../../stand_in/format.rs"]
+mod format;
 pub mod os;
 mod process;
 mod project;
 mod reply;
 mod server;
+mod store;
+#[cfg(unix)]
+mod terminal;
 mod tree;
 mod world;
 
@@ -16,13 +22,18 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
+pub use cli::Printed;
+pub use format::Entry;
 pub use process::Process;
 pub use project::{git_step, lines_with, repository};
 pub use reply::Reply;
 pub use serde_json::{Value, json};
 pub use server::{LEGACY, MODERN, Server};
+pub use store::{STORE, conversation_id, log_line};
+#[cfg(unix)]
+pub use terminal::Terminal;
 pub use tree::{Node, Tree};
-pub use world::{World, install_agy};
+pub use world::{BINARY, World, install_agy};
 
 /// How long anything may take before a test gives up on it. It is no measure of speed.
 const PATIENCE: Duration = Duration::from_secs(30);

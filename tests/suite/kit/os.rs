@@ -20,6 +20,7 @@ mod imp {
     use std::process::Command;
 
     pub const INSTALL_FOLDER: &str = ".local/bin";
+    const SIGINT: i32 = 2;
     const SIGKILL: i32 = 9;
     const SIGTERM: i32 = 15;
 
@@ -66,6 +67,11 @@ mod imp {
     /// In another process: a fork of ours could inherit the open file and make it "busy".
     pub fn copy_program(from: &Path, to: &Path) {
         assert!(Command::new("cp").args([from, to]).status().unwrap().success());
+    }
+
+    /// What a terminal does on Ctrl-C.
+    pub fn interrupt_group(pid: u32) {
+        signal(-(pid as i32), SIGINT);
     }
 
     pub fn terminate(pid: u32) {

@@ -110,6 +110,26 @@ impl Reply {
         self.check(fits, &format!("{path} {status} +{added} -{removed}"))
     }
 
+    /// The doctor's check of this name failed, and says these things.
+    #[track_caller]
+    pub fn finds(&self, name: &str, detail: &str, fix: &str) -> Self {
+        let check = self.finding(name);
+        let says =
+            |field: &str, text| check[field].as_str().is_some_and(|said| said.contains(text));
+        let fits = check["ok"] == false && says("detail", detail) && says("fix", fix);
+        self.is("ok", false).check(fits, &format!("{name} to fail with {detail:?} and {fix:?}"))
+    }
+
+    #[track_caller]
+    pub fn passes(&self, name: &str) -> Self {
+        self.check(self.finding(name)["ok"] == true, &format!("{name} to pass"))
+    }
+
+    fn finding(&self, name: &str) -> &Value {
+        let mut checks = self["checks"].as_array().into_iter().flatten();
+        checks.find(|check| check["name"] == name).unwrap_or(&Value::Null)
+    }
+
     #[track_caller]
     pub fn warns(&self) -> Self {
         self.check(self["warnings"][0].is_string(), "a warning")

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::process::is_locked;
 use super::{LEGACY, Process, Reply, Server, Value, eventually, os, poll};
 
-const BINARY: &str = env!("CARGO_BIN_EXE_agy-mcp-server");
+pub const BINARY: &str = env!("CARGO_BIN_EXE_agy-mcp-server");
 const JOBS: &str = "home/.gemini/antigravity-mcp/jobs";
 
 /// Paths are strings, to go straight into JSON, and names are relative to the world, with `/`.
