@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lib.mcp_client import Json
 
-SERVER_NAME = "srv"
+SERVER_NAME = "agy"  # As `config` names it.
 API_KEY = "made-up-key"
 PROMPT = "Call the tool."
 CALL_ID = "call_0"
@@ -34,7 +34,10 @@ class Agent(ABC):
 
     @abstractmethod
     def configure(self, home: Path, model_url: str, registration: Json) -> Launch:
-        """Registers the server, pre-approved, and turns off updates and telemetry."""
+        """Registers the server, pre-approved, and turns off updates and telemetry.
+
+        Given an empty registration, Codex and Claude Code use the one already in the home.
+        """
 
     @abstractmethod
     def answer(self, path: str, body: Json) -> Json | list[Json] | None:

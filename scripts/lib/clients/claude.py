@@ -24,10 +24,11 @@ class Claude(Agent):
     program = "claude"
 
     def configure(self, home: Path, model_url: str, registration: Json) -> Launch:
-        config = home / "mcp.json"
-        write_json(config, {"mcpServers": {SERVER_NAME: registration}})
         arguments = ["-p", PROMPT, "--permission-mode", "default"]
-        arguments += ["--strict-mcp-config", "--mcp-config", str(config)]
+        if registration:
+            config = home / "mcp.json"
+            write_json(config, {"mcpServers": {SERVER_NAME: registration}})
+            arguments += ["--strict-mcp-config", "--mcp-config", str(config)]
         arguments += ["--allowedTools", f"mcp__{SERVER_NAME}"]
         environment = {
             "ANTHROPIC_BASE_URL": model_url,

@@ -36,11 +36,10 @@ class Codex(Agent):
             "model_providers": {"mock": provider},
             "mcp_servers": {SERVER_NAME: server},
         }
-        (home / ".codex").mkdir()
-        (home / ".codex/config.toml").write_text(
-            "".join(f"{key} = {_toml(value)}\n" for key, value in config.items()), encoding="utf-8"
-        )
-        arguments = ["exec", "--skip-git-repo-check", *self.model_arguments, PROMPT]
+        # As flags, which leave config.toml to what a user would put there.
+        flags = [f"--config={key}={_toml(value)}" for key, value in config.items()]
+        (home / ".codex").mkdir(exist_ok=True)
+        arguments = ["exec", "--skip-git-repo-check", *flags, *self.model_arguments, PROMPT]
         return Launch(arguments, {"MOCK_KEY": API_KEY})
 
     def answer(self, path: str, body: Json) -> list[Json] | None:

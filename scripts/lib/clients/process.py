@@ -18,18 +18,21 @@ class ClientError(Exception):
     """A client failed; the message ends with what it said."""
 
 
+def search_path() -> str:
+    return f"{Path(shutil.which('node') or '/usr/bin/node').parent}:/usr/bin:/bin"
+
+
 def run_client(
     command: Sequence[str | Path], scratch: Scratch, environment: Mapping[str, str]
 ) -> str:
     """Returns the client's stdout."""
-    node_folder = Path(shutil.which("node") or "/usr/bin/node").parent
     temporary = scratch.root / "tmp"
     temporary.mkdir(exist_ok=True)
     base = {
         "HOME": str(scratch.home),
         "TMPDIR": str(temporary),
         "LANG": "C.UTF-8",
-        "PATH": f"{node_folder}:/usr/bin:/bin",
+        "PATH": search_path(),
     }
     # Files rather than pipes, which a client's children could hold open.
     stdout, stderr = scratch.root / "client.stdout", scratch.root / "client.stderr"
