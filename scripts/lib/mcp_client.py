@@ -146,7 +146,9 @@ class Session:
     def receive(self) -> Json:
         deadline = time.monotonic() + self._patience_seconds
         while b"\n" not in self._unread:
-            if not select.select([self._output], [], [], max(0, deadline - time.monotonic()))[0]:
+            left = max(0, deadline - time.monotonic())
+            # Windows cannot select on a pipe, so there the server's own limits must do.
+            if os.name != "nt" and not select.select([self._output], [], [], left)[0]:
                 raise ServerError(f"the server said nothing for {self._patience_seconds} s")
             chunk = os.read(self._output.fileno(), 1 << 16)
             if not chunk:

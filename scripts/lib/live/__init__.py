@@ -1,0 +1,1 @@
+"""The live check: what only a real, signed-in agy can show."""
