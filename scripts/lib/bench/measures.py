@@ -189,6 +189,10 @@ def _resident_bytes(pid: int) -> int:
     return _process_status(pid, "VmRSS") * 1024
 
 
+def peak_resident_bytes(pid: int) -> int:
+    return _process_status(pid, "VmHWM") * 1024
+
+
 def _process_status(pid: int, field: str) -> int:
     match = re.search(rf"\n{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     if not match:

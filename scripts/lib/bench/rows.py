@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from lib.bench import editing, measures
+from lib.bench import editing, history, measures
 from lib.bench.contenders import Contender, Floor, Ours, Server
 
 Measure = Callable[[Any, measures.Rig], measures.Samples]
@@ -103,4 +104,21 @@ ROWS = (
     Row("Undo of a job", MS, editing.undo, Ours, 20),
     Row("Apply of an isolated job", MS, editing.apply, Ours, 5),
     Row("Isolated editing run", MS, editing.isolated_run, Ours, 5),
+    Row(f"History: {history.JOBS:,} jobs", MS, history.newest_jobs, Ours, 50, target=20),
+    *(
+        Row(
+            f"History: {history.CONVERSATIONS:,} {name}",
+            MS,
+            partial(history.newest_conversations, indexed),
+            Ours,
+            50,
+            target=20,
+        )
+        for name, indexed in (("conversations", True), ("with no index", False))
+    ),
+    *(
+        Row(f"History: 50 MB, {lines} lines", unit, partial(measure, lines), Ours, 7, target)
+        for lines in history.TEXT_BYTES
+        for unit, measure, target in ((MS, history.page_time, 150), (MB, history.page_memory, 16))
+    ),
 )
