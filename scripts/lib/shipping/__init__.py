@@ -1,0 +1,1 @@
+"""Making and checking releases. What scripts/release imports must run on Windows too."""
