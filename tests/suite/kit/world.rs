@@ -215,7 +215,8 @@ pub(super) fn stand_in() -> PathBuf {
     let path =
         Path::new(BINARY).with_file_name("examples").join(format!("stand-in-agy{EXE_SUFFIX}"));
     assert!(path.exists(), "run plain `cargo test`, or `cargo build --examples` first");
-    path
+    // Built on Linux for Wine, the path lacks a drive.
+    os::real_path(&path)
 }
 
 fn job_of(agy: &Process) -> &Value {
