@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 /// agy silently cuts a message at about 192,000 bytes.
 const MAX_TURN: usize = 180_000;
+const NOTES_OPEN: &str = "\n\n<environment_notes>\n";
+const NOTES_CLOSE: &str = "\n</environment_notes>";
 
 /// Whatever can be long goes by file, so the command line stays short on every system.
 pub struct Invocation<'a> {
@@ -56,7 +58,20 @@ impl Invocation<'_> {
 
 /// The line that starts a turn. Only `notes`, which are ours, are ever shortened.
 pub fn user_message(prompt: &str, notes: &str) -> String {
-    let notes = text::clip(notes.trim(), MAX_TURN.saturating_sub(prompt.len() + "\n\n".len()));
-    let content = if notes.is_empty() { prompt.into() } else { format!("{prompt}\n\n{notes}") };
+    let room = MAX_TURN.saturating_sub(prompt.len() + NOTES_OPEN.len() + NOTES_CLOSE.len());
+    let notes = text::clip(notes.trim(), room);
+    let content = if notes.is_empty() {
+        prompt.into()
+    } else {
+        format!("{prompt}{NOTES_OPEN}{notes}{NOTES_CLOSE}")
+    };
     format!("{}\n", json!({"event": "user", "message": {"content": content}}))
+}
+
+/// A message as it was before `user_message` added to it.
+pub fn without_notes(message: &str) -> &str {
+    message
+        .strip_suffix(NOTES_CLOSE)
+        .and_then(|rest| rest.rsplit_once(NOTES_OPEN))
+        .map_or(message, |(prompt, _)| prompt)
 }

@@ -159,20 +159,3 @@ fn edit_distance(from: &str, to: &str) -> usize {
 pub fn flag(name: &str) -> String {
     format!("--{}", name.replace('_', "-"))
 }
-
-/// Replies and descriptions speak of tools and arguments; a person needs commands and flags.
-pub fn in_our_words(text: &str) -> String {
-    let mut text = text.to_owned();
-    for command in COMMANDS {
-        text = text.replace(command.tool.name, &format!("`{PROGRAM} {}`", command.name));
-    }
-    for arg in COMMANDS.iter().flat_map(Command::args) {
-        text = text
-            .replace(&format!("{}: true", arg.name), &flag(arg.name))
-            .replace(&format!("{}: false", arg.name), &format!("{}=false", flag(arg.name)));
-        if arg.name.contains('_') && !arg.name.ends_with("_id") {
-            text = text.replace(arg.name, &flag(arg.name));
-        }
-    }
-    text
-}

@@ -1,7 +1,8 @@
 //! `--help`, from the tool table.
 
-use super::commands::{COMMANDS, Command, EITHER_ID, flag, in_our_words};
+use super::commands::{COMMANDS, Command, EITHER_ID, flag};
 use super::terminal::Terminal;
+use super::wording::in_our_words;
 use super::{PROGRAM, registration};
 use crate::tools::args::{Arg, Kind};
 

@@ -9,6 +9,7 @@ mod parse;
 mod registration;
 mod render;
 mod terminal;
+mod wording;
 
 use crate::config::Config;
 use crate::tools::table::Tool;
@@ -50,12 +51,12 @@ fn run(words: &[String]) -> std::result::Result<bool, Usage> {
         words.iter().take_while(|&word| word != "--").any(|word| word == "--help" || word == "-h");
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     match words[..] {
-        ["--version" | "-V"] => {
+        ["--version" | "-V", ..] => {
             Terminal::stdout().line(&format!("{PROGRAM} {}", env!("CARGO_PKG_VERSION")))
         }
         [] | ["--help" | "-h", ..] | ["help"] | ["help", "--help" | "-h"] => help::overview(),
-        ["help", "config"] => help::config(),
-        ["help", name] => help::command(commands::find(name)?),
+        ["help", "config", ..] => help::config(),
+        ["help", name, ..] => help::command(commands::find(name)?),
         ["config", ..] if asks_for_help => help::config(),
         ["config", ref rest @ ..] => registration::print(rest)?,
         [name, ..] if asks_for_help => help::command(commands::find(name)?),
@@ -91,8 +92,11 @@ impl Session {
         };
         let reply = tools::call(self.command.tool, self.arguments.clone(), &self.config, &caller);
         drop(live);
+        let reports = reply.body["jobs"].as_array().into_iter().flatten().chain([&reply.body]);
+        let mut statuses = reports.filter_map(|report| report["status"].as_str());
         let unfinished = self.command.waits
-            && reply.body["status"].as_str().is_some_and(|status| status != "succeeded");
+            && (statuses.any(|status| status != "succeeded")
+                || !reply.body["pending"][0].is_null());
         let succeeded = !reply.is_error && !unfinished && reply.body["ok"] != false;
         if json {
             Terminal::stdout().line(&terminal::inert_json(&reply.body));
@@ -107,6 +111,38 @@ impl Session {
         succeeded
     }
 
+    /// The rows of a list, from as many pages as it takes to reach the limit that was asked for.
+    fn rows(&self, first: &Value, field: &str) -> (Vec<Value>, Option<u64>) {
+        let (mut rows, mut page, mut arguments) =
+            (Vec::new(), first.clone(), self.arguments.clone());
+        let limit = arguments
+            .get("limit")
+            .and_then(|limit| limit.as_str()?.parse().ok())
+            .unwrap_or(0_usize);
+        loop {
+            rows.extend(page[field].as_array().cloned().unwrap_or_default());
+            let next_offset = page["next_offset"].as_u64();
+            if next_offset.is_none() || rows.len() >= limit {
+                return (rows, next_offset);
+            }
+            arguments.extend([
+                ("offset".into(), next_offset.into()),
+                ("limit".into(), (limit - rows.len()).into()),
+            ]);
+            page = self.call(self.command.tool, &arguments).body;
+        }
+    }
+
+    fn call(&self, tool: &Tool, arguments: &Map<String, Value>) -> Reply {
+        let caller = Caller {
+            patience: Patience::Endless,
+            started_in_project: true,
+            waiter: Waiter::new(),
+            progress: None,
+        };
+        tools::call(tool, arguments.clone(), &self.config, &caller)
+    }
+
     /// Gives `each` this page and all that follow it, which `tool` has under these arguments.
     fn pages(
         &self,
@@ -119,14 +155,7 @@ impl Session {
         let mut next_offset = first["next_offset"].clone();
         while !next_offset.is_null() {
             arguments.insert("offset".into(), next_offset);
-            let caller = Caller {
-                patience: Patience::Endless,
-                started_in_project: true,
-                waiter: Waiter::new(),
-                progress: None,
-            };
-            let Reply { mut body, is_error } =
-                tools::call(tool, arguments.clone(), &self.config, &caller);
+            let Reply { mut body, is_error } = self.call(tool, &arguments);
             if is_error && body["job_id"].is_null() {
                 return Err(body);
             }

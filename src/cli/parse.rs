@@ -3,7 +3,10 @@
 use super::commands::{Command, EITHER_ID, flag, suggestion};
 use super::{PROGRAM, Usage};
 use crate::config::Config;
-use crate::tools::args::{Arg, Kind};
+use crate::tools::{
+    self,
+    args::{Arg, Kind},
+};
 use crate::util::error;
 use serde_json::{Map, Value};
 use std::io::Read;
@@ -31,6 +34,16 @@ pub fn request(
     for arg in command.args().filter(|arg| arg.required) {
         match request.arguments.contains_key(arg.name) {
             true => {}
+            false
+                if arg.kind == Kind::Dir
+                    && config.as_ref().is_ok_and(|config| tools::own_project(config).is_none()) =>
+            {
+                return Err(with_help(format!(
+                    "this directory is no project, so `{}` needs {}.",
+                    command.name,
+                    flag(arg.name)
+                )));
+            }
             false if arg.kind == Kind::Dir => request.give(arg, ".").map_err(with_help)?,
             false => {
                 return Err(with_help(format!(
@@ -45,7 +58,8 @@ pub fn request(
         .iter()
         .any(|&id| request.arguments.contains_key(id));
     if !has_id && matches!(command.name, "continue" | "result") {
-        return Err(with_help(format!("`{}` needs an id.", command.name)));
+        let prompt = if command.name == "continue" { " and a prompt" } else { "" };
+        return Err(with_help(format!("`{}` needs an id{prompt}.", command.name)));
     }
     Ok(request)
 }
@@ -57,12 +71,14 @@ impl Request {
         command: &Command,
         words: &[&'a str],
     ) -> Result<Vec<&'a str>, String> {
-        let (mut words, mut positional) = (words.iter().copied(), Vec::new());
+        let (mut words, mut positional) = (words.iter().copied().peekable(), Vec::new());
         while let Some(word) = words.next() {
             match word {
                 "--" => positional.extend(words.by_ref()),
                 "--json" => self.json = true,
-                _ if word == "-" || !word.starts_with('-') => positional.push(word),
+                _ if word == "-" || !word.starts_with('-') || word.starts_with("- ") => {
+                    positional.push(word)
+                }
                 _ => {
                     let (name, value) = word
                         .split_once('=')
@@ -77,9 +93,17 @@ impl Request {
                                 suggestion(name, known)
                             )
                         })?;
-                    let value = value.or_else(|| {
-                        if arg.kind == Kind::Switch { Some("true") } else { words.next() }
-                    });
+                    // An unset shell variable must not make the next flag a value.
+                    let value = match arg.kind {
+                        Kind::Switch
+                            if value.is_none()
+                                && matches!(words.peek(), Some(&"true" | &"false")) =>
+                        {
+                            words.next()
+                        }
+                        Kind::Switch => value.or(Some("true")),
+                        _ => value.or_else(|| words.next_if(|next| !next.starts_with("--"))),
+                    };
                     self.give(arg, value.ok_or_else(|| format!("{name} needs a value."))?)?;
                 }
             }
@@ -99,7 +123,7 @@ impl Request {
         }
         for (at, &word) in words.iter().enumerate() {
             let name = match names.get(at.min(names.len().saturating_sub(1))) {
-                Some(&EITHER_ID) => crate::tools::kind_of_id(word, config),
+                Some(&EITHER_ID) => tools::kind_of_id(word, config),
                 name => name.unwrap_or(&""),
             };
             match command
@@ -107,6 +131,9 @@ impl Request {
                 .find(|arg| arg.name == name)
                 .filter(|arg| at < names.len() || arg.kind == Kind::Texts)
             {
+                Some(arg) if arg.name == "conversation_id" => {
+                    self.give(arg, &tools::conversation_of(word, config))?
+                }
                 Some(arg) => self.give(arg, word)?,
                 None => {
                     return Err(format!(

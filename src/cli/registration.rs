@@ -3,6 +3,7 @@
 
 use super::commands::suggestion;
 use super::terminal::{Terminal, inert_json};
+use super::wording::quoted;
 use super::{PROGRAM, Usage};
 use crate::tools::forwarded_variables;
 use serde_json::json;
@@ -61,14 +62,4 @@ pub fn print(words: &[&str]) -> Result<(), Usage> {
     Terminal::stderr().line(advice);
     Terminal::stdout().line(&snippet);
     Ok(())
-}
-
-fn quoted(path: &str) -> String {
-    if env::consts::FAMILY == "windows" {
-        format!("\"{path}\"")
-    } else if path.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c)) {
-        path.into()
-    } else {
-        format!("'{}'", path.replace('\'', r"'\''"))
-    }
 }

@@ -1,5 +1,6 @@
 //! The words that we add to the user's prompt.
 
+use crate::agy::invocation::without_notes;
 use std::path::Path;
 
 const WORKING_RULES: &str = "\
@@ -15,6 +16,11 @@ Task:
 
 pub fn task(prompt: &str, execute: bool) -> String {
     format!("{}{prompt}", if execute { WORKING_RULES } else { "" })
+}
+
+/// What the user wrote of a message that we sent.
+pub fn users_words(message: &str) -> &str {
+    without_notes(message.strip_prefix(WORKING_RULES).unwrap_or(message))
 }
 
 pub fn file_list(names: &str) -> String {

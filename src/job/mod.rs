@@ -8,7 +8,7 @@
 //!    └─────────────────────────────▶ failed | cancelled
 //! ```
 
-mod brief;
+pub mod brief;
 mod cleanup;
 pub mod conversations;
 mod draft;

@@ -17,6 +17,9 @@ pub fn diff(call: &Call) -> Result<Reply> {
     else {
         return Ok(json!({"diff": ""}).into());
     };
+    let unmatched = call.args.text("path").is_some() && file.metadata()?.len() == 0;
+    let warning = warning.or(unmatched
+        .then_some("The job changed nothing under that path, which is relative to its cwd."));
     let mut reply = without_empty(json!({"warnings": Vec::from_iter(warning)}));
     let (page, next_offset) =
         Room::within(MAX_REPLY, &reply)

@@ -49,7 +49,7 @@ impl From<Error> for Problem {
     fn from(Error { message, .. }: Error) -> Problem {
         let (detail, fix) = message
             .split_once('\n')
-            .or_else(|| message.split_once(". "))
+            .or_else(|| Some((&message[..=message.find(". ")?], message.split_once(". ")?.1)))
             .unwrap_or((&message, "Mend that, and check again."));
         problem(detail, fix)
     }
@@ -242,7 +242,7 @@ fn history(config: &Arc<Config>) -> Finding {
     let store = Store::new(&config.home);
     let count = store.conversation_ids().map_err(Error::from)?.len();
     let detail = format!(
-        "agy keeps {count} conversations, and is reported to delete the oldest beyond {PRUNED_BEYOND}."
+        "Conversations that agy keeps: {count}. It is reported to delete the oldest beyond {PRUNED_BEYOND}."
     );
     if count < PRUNED_BEYOND * 9 / 10 {
         return Ok(detail);

@@ -3,7 +3,7 @@
 use super::paging::{Room, size};
 use super::{Call, Reply};
 use crate::agy::store::{Role, Session, Step, Store, ToolCall};
-use crate::job::{conversations, policy};
+use crate::job::{brief, conversations, policy};
 use crate::os;
 use crate::util::clock;
 use crate::util::error::{Reason, Result};
@@ -98,7 +98,10 @@ pub fn transcript(call: &Call) -> Result<Reply> {
     let (mut room, mut steps) = (Room::new(), Vec::new());
     let whole = room.left() - 1;
     while position < end {
-        if let Some((step, file)) = transcript.step(position) {
+        if let Some((mut step, file)) = transcript.step(position) {
+            if step.role == Role::User && !call.args.is_on("full") {
+                step.text = brief::users_words(&step.text).into();
+            }
             let Some(step) = room.take([fit(&step, file, call.args.is_on("full"), whole)]).pop()
             else {
                 break;

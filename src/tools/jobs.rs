@@ -7,7 +7,7 @@ use crate::job::outcome::Part;
 use crate::job::{Job, State};
 use crate::os;
 use crate::util::error::{Result, invalid};
-use crate::util::json::Json;
+use crate::util::json::{Json, without_empty};
 use serde_json::{Value, json};
 use std::slice;
 use std::time::{Duration, Instant};
@@ -25,19 +25,19 @@ pub fn status(call: &Call) -> Result<Reply> {
     let here = |job: &Job| {
         cwd.as_ref().is_none_or(|cwd| job.spec().is_ok_and(|spec| os::is_within(&spec.cwd, cwd)))
     };
-    let mut jobs = Job::all(call.config)?
-        .filter(here)
-        .take(call.args.number("limit").unwrap_or(20) as usize)
-        .peekable();
+    let (offset, limit) =
+        (call.args.number("offset").unwrap_or(0), call.args.number("limit").unwrap_or(20));
+    let mut jobs = Job::all(call.config)?.filter(here).skip(offset as usize).peekable();
     let (mut room, mut listed) = (Room::new(), Vec::new());
-    while let Some(summary) = jobs.peek().and_then(|job| room.take([summary(job)]).pop()) {
+    while (listed.len() as u64) < limit
+        && let Some(summary) = jobs.peek().and_then(|job| room.take([summary(job)]).pop())
+    {
         listed.push(summary);
         jobs.next();
     }
-    let mut reply = json!({"jobs": listed});
-    if jobs.peek().is_some() {
-        reply["warnings"] = json!(["No more jobs fit in one reply. Narrow the list with cwd."]);
-    }
+    let mut reply =
+        without_empty(json!({"next_offset": jobs.peek().map(|_| offset + listed.len() as u64)}));
+    reply["jobs"] = listed.into();
     Ok(reply.into())
 }
 

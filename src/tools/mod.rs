@@ -15,6 +15,7 @@ mod run;
 pub mod table;
 
 pub use crate::job::follow::{Waiter, Wake};
+pub use run::own_project;
 
 use crate::agy::install;
 use crate::config::{self, Config};
@@ -102,6 +103,15 @@ pub fn kind_of_id(id: &str, config: &Result<Arc<Config>>) -> &'static str {
         id.len() >= 8 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
     let is_job = || config.as_ref().is_ok_and(|config| Job::find(config, id).is_ok());
     if could_be_conversation && !is_job() { "conversation_id" } else { "job_id" }
+}
+
+/// The conversation of the job that `id` names, or else `id` itself.
+pub fn conversation_of(id: &str, config: &Result<Arc<Config>>) -> String {
+    config
+        .as_ref()
+        .ok()
+        .and_then(|config| Job::find(config, id).ok()?.conversation())
+        .unwrap_or_else(|| id.into())
 }
 
 /// The variables that agy or this server reads, which a client that drops variables must pass on.

@@ -55,7 +55,7 @@ pub fn report(job: &Job, view: &View) -> Result<Value> {
             && outcome.total_files.is_some_and(|total| total > 0)
         {
             report["isolated"] =
-                "Made in a private copy; antigravity_job_apply puts the changes in the project."
+                "Made in a private copy: the project has these changes only after antigravity_job_apply."
                     .into();
         }
         add_structured_output(&mut report, &finished, view)?;

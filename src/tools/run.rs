@@ -5,7 +5,7 @@ use super::report::{View, report};
 use super::{Call, Reply, Wake, jobs};
 use crate::agy::store::{Store, is_conversation_id};
 use crate::agy::{install, models};
-use crate::config::Access;
+use crate::config::{Access, Config};
 use crate::job::launch::launch;
 use crate::job::spec::Spec;
 use crate::job::{Job, JobId, State, conversations, policy, tracking};
@@ -176,14 +176,15 @@ fn cwd(call: &Call, thread: &Thread) -> Result<PathBuf> {
             .map(PathBuf::from)
             .map_err(|problem| invalid(format!("The conversation's cwd {problem} Give cwd.")));
     }
-    let is_project = |dir: &PathBuf| {
-        dir.parent().is_some() && os::resolve(&call.config.home).ok().as_ref() != Some(dir)
-    };
-    let own = env::current_dir()
-        .and_then(|dir| os::resolve(&dir))
-        .ok()
-        .filter(|dir| call.caller.started_in_project && is_project(dir));
-    own.ok_or_else(|| {
-        invalid("Give cwd, the project's absolute path: this server was not started in a project.")
+    own_project(call.config).filter(|_| call.caller.started_in_project).ok_or_else(|| {
+        invalid(
+            "Give cwd, the project's absolute path: the current directory is not known to be one.",
+        )
     })
+}
+
+/// This process's directory, unless that is a root or the home directory.
+pub fn own_project(config: &Config) -> Option<PathBuf> {
+    let dir = env::current_dir().and_then(|dir| os::resolve(&dir)).ok()?;
+    (dir.parent().is_some() && os::resolve(&config.home).ok().as_ref() != Some(&dir)).then_some(dir)
 }

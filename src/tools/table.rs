@@ -182,6 +182,7 @@ pub static STATUS: Tool = Tool {
         JOB_ID,
         Arg::new("cwd", Kind::Dir, "List only jobs in this absolute directory."),
         LIMIT,
+        OFFSET,
     ]],
     run: jobs::status,
 };

@@ -208,3 +208,46 @@ fn escape_codes_are_printed_inert() {
         assert!(text.contains("after") && !text.contains(active), "{words:?}: {text:?}");
     }
 }
+
+#[test]
+fn advice_is_given_in_flags_and_leaves_the_users_words_alone() {
+    let world = World::new();
+    let denied = world.cli(&["run", &script(json!([["denied", "cat read_only.py"]]))]).exits(1);
+    denied.remarks("`cat read_only.py`").remarks("continue` with --allow-commands ");
+    let late = world.cli(&["run", &script(json!([["timeout"]]))]).exits(1);
+    late.remarks(" --print-timeout-seconds.");
+}
+
+#[test]
+fn a_schemas_value_is_printed_in_place_of_the_answer() {
+    let prompt = script(json!([["say", "Here."], ["result", {"structured_output": {"a": 1}}]]));
+    World::new().cli(&["run", &prompt, "--json-schema", "{}"]).prints("{\"a\":1}\n");
+}
+
+#[test]
+fn a_flag_is_never_taken_for_a_missing_value() {
+    let world = World::new();
+    world
+        .cli(&["run", "Do it.", "--verify-command", "--isolate"])
+        .exits(2)
+        .remarks("needs a value");
+    assert!(world.runs().is_empty());
+}
+
+#[test]
+fn waiting_for_several_jobs_succeeds_only_if_all_did() {
+    let world = World::new();
+    let job = held(&world);
+    world.cli(&["result", "--job-ids", &job, "--timeout-seconds", "0"]).exits(1);
+    world.open_gate();
+    world.cli(&["result", "--job-ids", &job]).prints("Through.\n");
+}
+
+#[test]
+fn a_transcript_is_found_by_job_and_shows_only_what_the_user_wrote() {
+    let world = World::new();
+    let report = world.cli(&["execute", "Mend it.", "--json"]).exits(0).json();
+    let job = report["job_id"].as_str().unwrap();
+    world.cli(&["transcript", job]).prints("user      Mend it.\nassistant Done.\n");
+    world.cli(&["transcript", job, "--full"]).exits(0).shows("<environment_notes>");
+}

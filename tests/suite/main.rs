@@ -21,6 +21,7 @@ mod durability;
 mod execute;
 mod follow_ups;
 mod hooks;
+mod hostile;
 mod interrupted_undo;
 mod isolation;
 mod models;

@@ -1,9 +1,9 @@
 //! Replies that are lists.
 
-use super::{Rendered, items, text, warnings};
+use super::{Rendered, items, mention_more, text, warnings};
 use crate::cli::Session;
-use crate::cli::commands::in_our_words;
 use crate::cli::terminal::{Style, Terminal};
+use crate::cli::wording::in_our_words;
 use crate::util::clock;
 use serde_json::Value;
 use std::path::Path;
@@ -52,8 +52,8 @@ fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>, elastic: usiz
     }
 }
 
-pub fn jobs(_: &Session, reply: &Value) -> Rendered {
-    let cells = Cells::new();
+pub fn jobs(session: &Session, reply: &Value) -> Rendered {
+    let (cells, (jobs, next_offset)) = (Cells::new(), session.rows(reply, "jobs"));
     let row = |job: &Value| {
         vec![
             text(&job["job_id"]),
@@ -63,18 +63,13 @@ pub fn jobs(_: &Session, reply: &Value) -> Rendered {
             text(&job["prompt"]),
         ]
     };
-    table(
-        &["JOB", "STATUS", "STARTED", "PROJECT", "PROMPT"],
-        items(&reply["jobs"]).map(row),
-        2,
-        "No jobs.",
-    );
-    warnings(reply);
+    table(&["JOB", "STATUS", "STARTED", "PROJECT", "PROMPT"], jobs.iter().map(row), 2, "No jobs.");
+    mention_more(next_offset);
     Ok(())
 }
 
-pub fn sessions(_: &Session, reply: &Value) -> Rendered {
-    let cells = Cells::new();
+pub fn sessions(session: &Session, reply: &Value) -> Rendered {
+    let (cells, (sessions, next_offset)) = (Cells::new(), session.rows(reply, "sessions"));
     let row = |session: &Value| {
         let id = text(&session["conversation_id"])
             .chars()
@@ -90,13 +85,11 @@ pub fn sessions(_: &Session, reply: &Value) -> Rendered {
     };
     table(
         &["ID", "UPDATED", "STEPS", "PROJECT", "TITLE"],
-        items(&reply["sessions"]).map(row),
+        sessions.iter().map(row),
         2,
         "No conversations.",
     );
-    if let Some(offset) = reply["next_offset"].as_u64() {
-        Terminal::stderr().line(&format!("There are more: add --offset {offset}."));
-    }
+    mention_more(next_offset);
     Ok(())
 }
 

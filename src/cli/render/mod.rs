@@ -8,8 +8,8 @@ pub(super) use lists::{doctor, jobs, models, restored, sessions};
 pub(super) use report::{outcome, started, status};
 pub(super) use texts::{diff, transcript};
 
-use super::commands::in_our_words;
 use super::terminal::{Style, Terminal};
+use super::wording::in_our_words;
 use serde_json::Value;
 
 /// The error is the refusal of a later page.
@@ -27,6 +27,12 @@ fn warnings(reply: &Value) {
     items(&reply["warnings"]).for_each(|warning| {
         Terminal::stderr().entry("warning: ", Style::Yellow, &in_our_words(&text(warning)))
     });
+}
+
+fn mention_more(next_offset: Option<u64>) {
+    if let Some(offset) = next_offset {
+        Terminal::stderr().line(&format!("There are more: add --offset {offset}."));
+    }
 }
 
 /// A string without its quotes, nothing for `null`, and JSON for the rest.

@@ -1,11 +1,11 @@
 //! A job's report.
 
 use super::{Rendered, items, lists, text};
-use crate::cli::commands::in_our_words;
 use crate::cli::terminal::{Style, Terminal, inert, style_of};
+use crate::cli::wording::in_our_words;
 use crate::cli::{PROGRAM, Session};
 use crate::tools::table;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// The answer on stdout, all of it, and the rest of the report on stderr.
 pub fn outcome(session: &Session, report: &Value) -> Rendered {
@@ -15,19 +15,24 @@ pub fn outcome(session: &Session, report: &Value) -> Rendered {
         waiting.for_each(|id| Terminal::stderr().entry("pending   ", Style::Bold, &text(id)));
         return Ok(());
     }
-    let part = session
+    let has_value =
+        !(report["structured_output"].is_null() && report["structured_output_paged"].is_null());
+    let asked = session
         .arguments
         .get("part")
         .and_then(Value::as_str)
-        .unwrap_or("answer")
-        .trim()
-        .to_lowercase();
+        .map(|part| part.trim().to_lowercase());
+    let part = asked
+        .clone()
+        .unwrap_or_else(|| if has_value { "structured_output" } else { "answer" }.into());
     let again = Map::from_iter([
         ("job_id".into(), report["job_id"].clone()),
         ("part".into(), part.clone().into()),
     ]);
     let (out, mut at_line_start) = (Terminal::stdout(), true);
-    session.pages(report, &table::RESULT, again, |page| {
+    // The schema's value is printed in place of the answer, and has pages of its own.
+    let first = if asked.is_none() && has_value { &json!({"next_offset": 0}) } else { report };
+    session.pages(first, &table::RESULT, again, |page| {
         let piece = match &*part {
             "changes" => return changed_files(out, &page["changes"]),
             "structured_output" => text(&page["structured_output"]),
@@ -39,7 +44,7 @@ pub fn outcome(session: &Session, report: &Value) -> Rendered {
     if !at_line_start {
         out.line("");
     }
-    if part == "answer" {
+    if asked.is_none_or(|part| part == "answer") {
         facts(Terminal::stderr(), report);
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Replies that are long texts, printed to their end.
 
-use super::{Rendered, items, text, warnings};
+use super::{Rendered, items, mention_more, text, warnings};
 use crate::cli::Session;
 use crate::cli::terminal::{Style, Terminal, inert};
 use serde_json::Value;
@@ -34,7 +34,9 @@ pub fn diff(session: &Session, first: &Value) -> Rendered {
 pub fn transcript(session: &Session, first: &Value) -> Rendered {
     let print = |page: &Value| items(&page["steps"]).for_each(step);
     if session.arguments.contains_key("limit") {
-        print(first);
+        let (steps, next_offset) = session.rows(first, "steps");
+        steps.iter().for_each(step);
+        mention_more(next_offset);
         return Ok(());
     }
     // Each call reads the whole log, so the pages are made as large as a reply allows.

@@ -1,0 +1,1 @@
+//! Input that is random, damaged or at a limit. None of it may cause a panic, a loss or a false success.
