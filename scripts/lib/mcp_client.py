@@ -65,6 +65,7 @@ class Session:
         *,
         revision: str = NEWEST_HANDSHAKE_REVISION,
         patience_seconds: float = 60,
+        stderr: int | None = None,
     ) -> None:
         self.revision = revision
         self.last_line = b""
@@ -72,7 +73,12 @@ class Session:
         self._last_id = 0
         self._unread = b""
         self.process = subprocess.Popen(
-            command, env=environment, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            command,
+            env=environment,
+            cwd=cwd,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
         )
         assert self.process.stdin and self.process.stdout
         self._input, self._output = self.process.stdin, self.process.stdout

@@ -1,4 +1,4 @@
-"""Who is measured. To add a rival, subclass `Server` and list it in scripts/bench."""
+"""Who is measured. rivals.py adds the other servers."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from lib.mcp_client import Json, ServerError, Session, text_of
+from lib.mcp_client import Json, ServerError, Session, report_of, result_of, text_of
 from lib.scratch import Scratch
 
 PROMPT = "Which file defines main?"
@@ -56,7 +56,11 @@ class Floor(Contender):
 
     @contextmanager
     def ready(self, scratch: Scratch, environment: dict[str, str]) -> Iterator[Task]:
-        yield lambda: _checked(self.spawn(scratch, environment).communicate()[0])
+        yield lambda: self.answer(self.spawn(scratch, environment))
+
+    def answer(self, process: subprocess.Popen[str]) -> str:
+        output = process.communicate()[0]
+        return _checked(output, process.returncode == 0)
 
 
 class Server(Contender):
@@ -68,28 +72,50 @@ class Server(Contender):
     def read_only_call(self, scratch: Scratch) -> tuple[str, Json]:
         """The tool and its arguments."""
 
+    @abstractmethod
+    def installed_files(self) -> list[Path]:
+        """With its libraries, without its language's runtime."""
+
+    def begin_task(self, scratch: Scratch, session: Session) -> int:
+        """Asks for the read-only task without waiting; returns the request's id."""
+        tool, arguments = self.read_only_call(scratch)
+        return session.begin("tools/call", {"name": tool, "arguments": arguments})
+
+    def answer(self, response: Json) -> str:
+        result = result_of(response)
+        return _checked(text_of(result), self._succeeded(result))
+
+    def _succeeded(self, result: Json) -> bool:
+        return not result.get("isError")
+
     @contextmanager
     def ready(self, scratch: Scratch, environment: dict[str, str]) -> Iterator[Task]:
         with self.start(scratch, environment) as session:
             session.open()
-            yield lambda: _checked(text_of(session.call(*self.read_only_call(scratch))))
+            yield lambda: self.answer(session.response_to(self.begin_task(scratch, session)))
 
 
 class Ours(Server):
     name = "ours"
 
     def __init__(self, binary: Path) -> None:
-        self._binary = binary
+        self.binary = binary
 
     def start(self, scratch: Scratch, environment: dict[str, str]) -> Session:
-        return Session([self._binary], environment, scratch.project)
+        return Session([self.binary], environment, scratch.project)
 
     def read_only_call(self, scratch: Scratch) -> tuple[str, Json]:
         return "run_antigravity", {"prompt": PROMPT, "cwd": str(scratch.project), "read_only": True}
 
+    def installed_files(self) -> list[Path]:
+        return [self.binary]
 
-def _checked(reply: str) -> str:
+    def _succeeded(self, result: Json) -> bool:
+        return bool(report_of(result).get("status") == "succeeded")
+
+
+def _checked(reply: str, succeeded: bool) -> str:
     """A run that failed fast must not count as a fast run."""
-    if ANSWER not in reply:
+    if not succeeded or ANSWER not in reply:
         raise ServerError(f"the task was not answered: {reply}")
     return reply

@@ -11,8 +11,8 @@ from pathlib import Path
 from lib import git, jobs, stand_in
 from lib.bench import projects
 from lib.bench.contenders import Floor, Ours
-from lib.bench.measures import INSTANT_ANSWER, Rig, Samples, opened, since
-from lib.mcp_client import Json, ServerError, Session, report_of
+from lib.bench.measures import INSTANT_ANSWER, Rig, Samples, opened, require, since
+from lib.mcp_client import Json, Session, report_of
 
 LARGE_PROJECT_FILES = 50_000
 JOBS_STORED = 20
@@ -35,7 +35,7 @@ class Editor:
         arguments = {"prompt": prompt, "cwd": str(self._project), **options}
         reports = jobs.run_to_end(self._session, arguments)
         last = reports[-1]
-        _require(last["status"] == "succeeded" and _reports_the_edit(last), last)
+        require(last["status"] == "succeeded" and _reports_the_edit(last), last)
         return reports
 
     def follow_up(self, tool: str, report: Json) -> Json:
@@ -47,14 +47,14 @@ class Editor:
         started = time.perf_counter()
         reply = self.follow_up(tool, report)
         elapsed = since(started)
-        _require(_is_the_edit(reply.get("files", [])) and self._contents() != before, reply)
+        require(_is_the_edit(reply.get("files", [])) and self._contents() != before, reply)
         return elapsed
 
     def _contents(self) -> list[str]:
         return [(self._project / name).read_text() for name in _EDITED]
 
 
-def git_status(_: Floor, rig: Rig) -> Samples:
+def git_status(_: Ours, rig: Rig) -> Samples:
     project = _project(rig)
     while True:
         started = time.perf_counter()
@@ -89,7 +89,7 @@ def first_snapshot(server: Ours, rig: Rig) -> Samples:
         with opened(server, rig, environment) as session:
             called = time.time_ns()
             report = jobs.run_to_end(session, {"prompt": "Edit.", "cwd": str(project)})[-1]
-        _require(_reports_the_edit(report), report)
+        require(_reports_the_edit(report), report)
         yield (int(stamp.read_text()) - called) / 1e6
 
 
@@ -109,7 +109,7 @@ def calls_to_edit_and_test(server: Ours, rig: Rig) -> Samples:
     with _editor(server, rig) as editor:
         while True:
             reports = editor.edit(verify_command=f"grep -q Edit {_EDITED[0]}")
-            _require(reports[-1].get("verify", {}).get("passed"), reports[-1])
+            require(reports[-1].get("verify", {}).get("passed"), reports[-1])
             yield len(reports)
 
 
@@ -120,7 +120,7 @@ def diff(server: Ours, rig: Rig) -> Samples:
             started = time.perf_counter()
             reply = editor.follow_up("antigravity_job_diff", report)
             elapsed = since(started)
-            _require(all(name in reply.get("diff", "") for name in _EDITED), reply)
+            require(all(name in reply.get("diff", "") for name in _EDITED), reply)
             yield elapsed
 
 
@@ -175,11 +175,6 @@ def _reports_the_edit(report: Json) -> bool:
 
 def _is_the_edit(paths: list[str]) -> bool:
     return sorted(paths) == sorted(_EDITED)
-
-
-def _require(condition: object, reply: Json) -> None:
-    if not condition:
-        raise ServerError(f"the work was not done: {reply}")
 
 
 def _stored_bytes(folder: Path) -> int:

@@ -8,12 +8,12 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
 
 from lib import jobs
 from lib.agy_store import AgyStore
+from lib.bench import processes
 from lib.bench.contenders import Ours
-from lib.bench.measures import Rig, Samples, opened, peak_resident_bytes, since
+from lib.bench.measures import Pairs, Rig, Samples, opened, since
 from lib.mcp_client import Json, ServerError, report_of
 
 JOBS = 10_000
@@ -65,14 +65,6 @@ def newest_conversations(indexed: bool, server: Ours, rig: Rig) -> Samples:
     yield from _listing(server, rig, "antigravity_sessions", "sessions", newest)
 
 
-def page_time(lines: str, server: Ours, rig: Rig) -> Samples:
-    yield from (slowest for slowest, _ in _pages(lines, server, rig))
-
-
-def page_memory(lines: str, server: Ours, rig: Rig) -> Samples:
-    yield from (peak for _, peak in _pages(lines, server, rig))
-
-
 def _one_job(server: Ours, rig: Rig) -> Json:
     """What the server and the stand-in really write is the pattern for the rest."""
     with opened(server, rig, rig.environment()) as session:
@@ -91,10 +83,10 @@ def _listing(server: Ours, rig: Rig, tool: str, field: str, expected: list[Json]
             yield elapsed
 
 
-def _pages(lines: str, server: Ours, rig: Rig) -> Iterator[tuple[float, int]]:
+def pages(lines: str, server: Ours, rig: Rig) -> Pairs:
     """The slowest of pages from the start, the middle and the end, and the server's peak memory."""
     conversation = str(uuid.uuid4())
-    total = _write_transcript(AgyStore(rig.scratch.home), conversation, TEXT_BYTES[lines])
+    total = write_transcript(AgyStore(rig.scratch.home), conversation, TEXT_BYTES[lines])
     offsets = [*range(len(TEXT_BYTES[lines])), total // 2, total - 1]
     while True:
         with opened(server, rig, rig.environment()) as session:
@@ -107,11 +99,13 @@ def _pages(lines: str, server: Ours, rig: Rig) -> Iterator[tuple[float, int]]:
                 page = report_of(result)
                 if page.get("total_steps") != total or page["steps"][0]["index"] != offset:
                     raise ServerError(f"this is not step {offset} of {total}: {str(page)[:300]}")
-            peak = peak_resident_bytes(session.process.pid)
+            peak = processes.peak_resident_bytes(session.process.pid)
         yield max(times), peak
 
 
-def _write_transcript(store: AgyStore, conversation: str, sizes: tuple[int, ...]) -> int:
+def write_transcript(
+    store: AgyStore, conversation: str, sizes: tuple[int, ...], total_bytes: int = TRANSCRIPT_BYTES
+) -> int:
     """Returns the number of steps."""
     store.database(conversation).touch()
     # With escapes, as real output has.
@@ -119,14 +113,14 @@ def _write_transcript(store: AgyStore, conversation: str, sizes: tuple[int, ...]
     texts = [(sentence * (size // len(sentence) + 1))[:size] for size in sizes]
     index = 0
     with store.log(conversation).open("wb") as log:
-        while log.tell() < TRANSCRIPT_BYTES:
+        while log.tell() < total_bytes:
             step = {
                 "step_index": index,
                 "source": "MODEL",
                 "type": "GENERIC" if index % 2 else "PLANNER_RESPONSE",
                 "status": "DONE",
                 "created_at": "2026-09-10T15:14:15Z",
-                "content": texts[index % len(texts)][: TRANSCRIPT_BYTES - log.tell()],
+                "content": texts[index % len(texts)][: total_bytes - log.tell()],
             }
             log.write(json.dumps(step, separators=(",", ":")).encode() + b"\n")
             index += 1

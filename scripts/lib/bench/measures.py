@@ -1,15 +1,14 @@
 """How each figure is taken.
 
 A measure is a generator: it sets up, then yields one sample each time it is asked.
-Times are in milliseconds and sizes in bytes.
+A sample is one figure, or a pair that two rows share. Times are in milliseconds
+and sizes in bytes.
 """
 
 from __future__ import annotations
 
 import json
-import os
 import random
-import re
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -17,11 +16,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lib import stand_in
-from lib.bench.contenders import ANSWER, Contender, Floor, Ours, Server
-from lib.mcp_client import ServerError, Session, report_of, result_of
+from lib.bench import processes
+from lib.bench.contenders import ANSWER, Contender, Ours, Server
+from lib.mcp_client import Json, ServerError, Session, report_of, result_of
 from lib.scratch import Scratch
 
 Samples = Generator[float, None, None]
+Pairs = Generator[tuple[float, float], None, None]
 INSTANT_ANSWER: stand_in.Script = [["say", ANSWER]]
 
 
@@ -38,10 +39,10 @@ class Rig:
         """The stand-in keeps no store or log, which would only add noise."""
         return {**self.environment(script), "STAND_IN_INSTANT": "1"}
 
-    def hanging_environment(self) -> dict[str, str]:
-        """The stand-in works until it is stopped, or its record is removed."""
+    def hanging_environment(self, script: stand_in.Script = (["hang"],)) -> dict[str, str]:
+        """The stand-in waits until it is stopped, or its record is removed."""
         self._records.mkdir()
-        return {**self.environment([["hang"]]), "STAND_IN_RECORD": str(self._records)}
+        return {**self.environment(script), "STAND_IN_RECORD": str(self._records)}
 
     def await_hanging_agy(self) -> int:
         """Returns its pid."""
@@ -49,11 +50,18 @@ class Rig:
         while time.monotonic() < deadline:
             # Of uneven length, so that samples do not fall in step with anyone's tick.
             time.sleep(random.uniform(0.02, 0.03))
-            for path in sorted(self._records.glob("*.json"))[-1:]:
-                record = json.loads(path.read_bytes())
-                if record.get("waiting") and Path(f"/proc/{record['pid']}").exists():
+            for record in self.living_stand_ins():
+                if record.get("waiting"):
                     return int(record["pid"])
         raise ServerError("the stand-in did not start")
+
+    def living_stand_ins(self) -> list[Json]:
+        records = (json.loads(path.read_bytes()) for path in self._records.glob("*.json"))
+        return [record for record in records if processes.is_alive(record["pid"])]
+
+    def dismiss_stand_ins(self) -> None:
+        for path in self._records.glob("*.json"):
+            path.unlink()
 
     @property
     def _records(self) -> Path:
@@ -70,29 +78,44 @@ def start_up(server: Server, rig: Rig) -> Samples:
         yield elapsed
 
 
+def size_on_disk(server: Server, _: Rig) -> Samples:
+    while True:
+        yield sum(path.stat().st_size for path in server.installed_files())
+
+
+def shared_libraries(server: Server, rig: Rig) -> Samples:
+    with opened(server, rig, rig.environment()) as session:
+        while True:
+            yield len(processes.shared_libraries(session.process.pid))
+
+
 def idle_memory(server: Server, rig: Rig) -> Samples:
     while True:
         with opened(server, rig, rig.environment()) as session:
             result_of(session.request("tools/list"))
-            resident = _resident_bytes(session.process.pid)
+            resident = processes.resident_bytes(session.process.pid)
         yield resident
 
 
 def runner_memory(server: Ours, rig: Rig) -> Samples:
     with opened(server, rig, rig.hanging_environment()) as session:
         while True:
-            with _started_job(server, rig, session):
-                runner = _process_status(rig.await_hanging_agy(), "PPid")
-                resident = _resident_bytes(runner)
+            with started_job(server, rig, session):
+                runner = processes.parent(rig.await_hanging_agy())
+                resident = processes.resident_bytes(runner)
             yield resident
 
 
 def ping(server: Server, rig: Rig) -> Samples:
     with opened(server, rig, rig.environment()) as session:
-        while True:
-            started = time.perf_counter()
-            result_of(session.request("ping"))
-            yield since(started)
+        yield from pings(session)
+
+
+def pings(session: Session) -> Samples:
+    while True:
+        started = time.perf_counter()
+        result_of(session.request("ping"))
+        yield since(started)
 
 
 def tool_list_size(server: Server, rig: Rig) -> Samples:
@@ -130,41 +153,6 @@ def exit_to_reply(contender: Contender, rig: Rig) -> Samples:
             yield (replied - exited) / 1e6
 
 
-def cancel(contender: Ours | Floor, rig: Rig) -> Samples:
-    """The floor is what the stand-in takes to obey SIGTERM."""
-    environment = rig.hanging_environment()
-    if isinstance(contender, Floor):
-        while True:
-            with contender.spawn(rig.scratch, environment) as process:
-                try:
-                    rig.await_hanging_agy()
-                finally:
-                    started = time.perf_counter()
-                    process.terminate()
-                    process.wait()
-            yield since(started)
-    with opened(contender, rig, environment) as session:
-        while True:
-            with _started_job(contender, rig, session):
-                rig.await_hanging_agy()
-                started = time.perf_counter()
-            yield since(started)
-
-
-def disk_sync(_: Floor, rig: Rig) -> Samples:
-    """One small record written whole: temporary file, sync, rename."""
-    temporary, record = rig.scratch.root / "record.tmp", rig.scratch.root / "record"
-    while True:
-        started = time.perf_counter()
-        with temporary.open("wb", buffering=0) as file:
-            file.write(bytes(1024))
-            os.fsync(file.fileno())
-        temporary.rename(record)
-        elapsed = since(started)
-        record.unlink()
-        yield elapsed
-
-
 @contextmanager
 def opened(server: Server, rig: Rig, environment: dict[str, str]) -> Iterator[Session]:
     with server.start(rig.scratch, environment) as session:
@@ -173,7 +161,7 @@ def opened(server: Server, rig: Rig, environment: dict[str, str]) -> Iterator[Se
 
 
 @contextmanager
-def _started_job(server: Ours, rig: Rig, session: Session) -> Iterator[None]:
+def started_job(server: Server, rig: Rig, session: Session) -> Iterator[None]:
     """Leaving the block cancels the job, which would otherwise outlive its server."""
     _, arguments = server.read_only_call(rig.scratch)
     job = {"job_id": report_of(session.call("antigravity_start", arguments))["job_id"]}
@@ -185,19 +173,9 @@ def _started_job(server: Ours, rig: Rig, session: Session) -> Iterator[None]:
         raise ServerError(f"the job was not cancelled: {report}")
 
 
-def _resident_bytes(pid: int) -> int:
-    return _process_status(pid, "VmRSS") * 1024
-
-
-def peak_resident_bytes(pid: int) -> int:
-    return _process_status(pid, "VmHWM") * 1024
-
-
-def _process_status(pid: int, field: str) -> int:
-    match = re.search(rf"\n{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    if not match:
-        raise ServerError(f"process {pid} has ended")
-    return int(match[1])
+def require(condition: object, reply: Json) -> None:
+    if not condition:
+        raise ServerError(f"the work was not done: {reply}")
 
 
 def since(started: float) -> float:

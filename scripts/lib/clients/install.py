@@ -30,6 +30,8 @@ def default_folder() -> Path:
 @dataclass(frozen=True)
 class Installation:
     folder: Path
+    npm_arguments: tuple[str, ...] = NPM_PACKAGES
+    pip_arguments: tuple[str, ...] = PYTHON_PACKAGES
 
     @property
     def node_modules(self) -> Path:
@@ -42,19 +44,19 @@ class Installation:
     def ensure(self) -> None:
         """Installs, unless the folder already holds these very versions."""
         stamp = self.folder / "installed.txt"
-        pins = "\n".join(NPM_PACKAGES + PYTHON_PACKAGES)
+        pins = "\n".join(self.npm_arguments + self.pip_arguments)
         if stamp.exists() and stamp.read_text() == pins:
             return
         if not shutil.which("npm"):
-            sys.exit("npm was not found. The clients need Node 20 or later.")
+            sys.exit("npm was not found. Node 20 or later is needed.")
         self.folder.mkdir(parents=True, exist_ok=True)
         npm = ["npm", "install", "--no-audit", "--no-fund", "--save-exact"]
-        _run([*npm, "--prefix", self.folder, *NPM_PACKAGES])
+        _run([*npm, "--prefix", self.folder, *self.npm_arguments])
         _run([sys.executable, "-m", "venv", self.folder / "venv"])
-        _run([self.python, "-m", "pip", "install", "--quiet", *PYTHON_PACKAGES])
+        _run([self.python, "-m", "pip", "install", "--quiet", *self.pip_arguments])
         stamp.write_text(pins)
 
 
 def _run(command: Sequence[str | Path]) -> None:
-    if subprocess.call(command):
+    if subprocess.call(command, stdout=sys.stderr):
         sys.exit(f"This failed: {' '.join(map(str, command))}")
