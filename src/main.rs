@@ -13,6 +13,7 @@ mod workspace;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    os::tune_allocator();
     let mut words = std::env::args_os().skip(1).peekable();
     match words.peek() {
         None => {

@@ -1,6 +1,7 @@
 //! One line of agy's `stream-json` output. Unknown events and values are skipped.
 
-use crate::util::json::{Fields, json_struct};
+use crate::util::fields::Fields;
+use crate::util::json::json_struct;
 use crate::util::text;
 
 /// A longer line is skipped.
@@ -19,7 +20,7 @@ json_struct! {
 
 impl Usage {
     fn read(parent: &Fields) -> Option<Usage> {
-        let usage = Fields::parse(parent.raw("usage")?)?;
+        let usage = parent.raw("usage").map(|_| parent.object("usage"))?;
         let count = |name| usage.number(name).unwrap_or(0);
         Some(Usage {
             input_tokens: count("input_tokens"),
@@ -136,7 +137,9 @@ pub fn parse(line: &[u8]) -> Option<Event> {
             conversation: short(&event, "conversation_id"),
             model: short(&event.object("init"), "model"),
         }),
-        "step_update" => Some(Event::Step(step(&Fields::parse(event.raw("step_update")?)?))),
+        "step_update" => {
+            event.raw("step_update").map(|_| Event::Step(step(&event.object("step_update"))))
+        }
         "result" => ending(&event.object("result")),
         // The `json` format prints the result bare.
         "" if event.raw("response").is_some() => ending(&event),
@@ -145,7 +148,7 @@ pub fn parse(line: &[u8]) -> Option<Event> {
 }
 
 fn short(fields: &Fields, name: &str) -> Option<String> {
-    fields.text(name).map(|value| text::clip(&value, 120))
+    fields.text(name).map(|value| text::clipped(value, 120))
 }
 
 fn step(step: &Fields) -> Step {
@@ -186,7 +189,7 @@ fn tool(step: &Fields) -> Tool {
         target: targets
             .iter()
             .find_map(|name| parameters.text(name))
-            .map_or_else(String::new, |target| text::clip(&target, 8192)),
+            .map_or_else(String::new, |target| text::clipped(target, 8192)),
         error: info.object("error").text("message"),
     }
 }
@@ -203,7 +206,7 @@ fn ending(result: &Fields) -> Option<Event> {
             .take(20)
             .map(|denied| short(&denied, "action").unwrap_or_default())
             .collect(),
-        structured_output: result.raw("structured_output").map(String::from),
+        structured_output: result.valid_json("structured_output").map(String::from),
         num_turns: result.number("num_turns"),
         usage: Usage::read(result),
     }))

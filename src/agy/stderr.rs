@@ -1,7 +1,7 @@
 //! What agy says beside its events. Some outcomes show only here.
 
 use super::causes::{self, Cause};
-use crate::util::json::Fields;
+use crate::util::fields::Fields;
 use crate::util::text::{self, Tail};
 
 #[derive(Default)]

@@ -21,6 +21,8 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 
+const SMALLEST_PIPE: usize = 4096;
+
 /// agy, started and waiting for its prompt.
 pub struct Started {
     tree: Tree,
@@ -119,8 +121,10 @@ impl Started {
     /// Sends the message and sees agy to its end.
     pub fn finish(mut self, supervisor: &Supervisor, message: String) -> io::Result<(Heard, Exit)> {
         if let Some(mut stdin) = self.tree.child.stdin.take() {
+            let fits_in_pipe = message.len() <= SMALLEST_PIPE;
+            let mut write = move || _ = stdin.write_all(message.as_bytes());
             // An agy that does not read shows in the verdict, and must not block us.
-            spawn("agy-stdin", move || _ = stdin.write_all(message.as_bytes()))?;
+            if fits_in_pipe { write() } else { spawn("agy-stdin", write)? }
         }
         let exit = supervisor.watch(self.tree, 2)?;
         Ok((std::mem::take(&mut lock(&self.heard)), exit))

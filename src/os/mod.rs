@@ -57,3 +57,15 @@ pub fn exact_metadata(path: &Path) -> io::Result<fs::Metadata> {
         && resolve(path).is_ok_and(|real| real.file_name() != path.file_name());
     if respelt { Err(io::ErrorKind::NotFound.into()) } else { Ok(file) }
 }
+
+/// glibc would map a heap for each thread, which costs our short-lived threads more than it saves.
+pub fn tune_allocator() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        const M_ARENA_MAX: i32 = -8;
+        unsafe extern "C" {
+            safe fn mallopt(parameter: i32, value: i32) -> i32;
+        }
+        mallopt(M_ARENA_MAX, 1);
+    }
+}

@@ -1,8 +1,6 @@
-//! Structs and enums to and from JSON, and a cheap look into JSON that others wrote.
+//! Structs and enums to and from JSON.
 
 use serde_json::Value;
-use serde_json::value::RawValue;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// An absent field is read as `null`, so that a record from before the field existed still opens.
@@ -128,44 +126,3 @@ macro_rules! json_enum {
     };
 }
 pub(crate) use json_enum;
-
-/// One level of a JSON object, with its values still unparsed: what is not asked for costs no memory.
-#[derive(Default)]
-pub struct Fields<'a>(BTreeMap<&'a str, &'a RawValue>);
-
-impl<'a> Fields<'a> {
-    pub fn parse(text: &'a str) -> Option<Self> {
-        serde_json::from_str(text).ok().map(Fields)
-    }
-
-    /// A field's JSON text, unless it is absent or `null`.
-    pub fn raw(&self, name: &str) -> Option<&'a str> {
-        self.0.get(name).map(|value| value.get()).filter(|&text| text != "null")
-    }
-
-    /// A field that holds an object; empty if it holds anything else.
-    pub fn object(&self, name: &str) -> Fields<'a> {
-        self.raw(name).and_then(Fields::parse).unwrap_or_default()
-    }
-
-    /// The objects in a field that holds an array.
-    pub fn objects(&self, name: &str) -> impl Iterator<Item = Fields<'a>> + use<'a> {
-        let items: Vec<&RawValue> =
-            self.raw(name).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-        items.into_iter().filter_map(|item| Fields::parse(item.get()))
-    }
-
-    /// A string field that is not empty.
-    pub fn text(&self, name: &str) -> Option<String> {
-        serde_json::from_str(self.raw(name)?).ok().filter(|text: &String| !text.is_empty())
-    }
-
-    /// A string field that needs no escapes, such as a tag; otherwise empty.
-    pub fn word(&self, name: &str) -> &'a str {
-        self.raw(name).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
-    }
-
-    pub fn number<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
-        self.raw(name)?.parse().ok()
-    }
-}

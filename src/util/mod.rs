@@ -2,6 +2,7 @@
 
 pub mod clock;
 pub mod error;
+pub mod fields;
 pub mod json;
 pub mod lines;
 pub mod text;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+const LONGEST_ESCAPE: usize = 6;
 const ELLIPSIS: &str = "…";
 
 /// `from_utf8_lossy`, but several times faster on valid text, for the paths that read megabytes.
@@ -12,7 +13,7 @@ pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
 fn escaped_size(character: char) -> usize {
     match character {
         '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => 2,
-        '\0'..='\u{1f}' => 6,
+        '\0'..='\u{1f}' => LONGEST_ESCAPE,
         _ => character.len_utf8(),
     }
 }
@@ -42,6 +43,11 @@ pub fn clip(text: &str, room: usize) -> String {
         return text.into();
     }
     format!("{}{ELLIPSIS}", head(text, room.saturating_sub(ELLIPSIS.len())))
+}
+
+/// `clip` that neither scans nor copies a text too short to need it.
+pub fn clipped(text: String, room: usize) -> String {
+    if text.len() <= room / LONGEST_ESCAPE { text } else { clip(&text, room) }
 }
 
 /// The start of `text` on one line.

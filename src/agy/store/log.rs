@@ -1,7 +1,7 @@
 //! `transcript_full.jsonl` and its compact twin: a log with gaps, rewinds and lines out of order.
 
 use super::transcript::{Role, Step, ToolCall};
-use crate::util::json::Fields;
+use crate::util::fields::Fields;
 use crate::util::lines::{Line, Lines};
 use crate::util::text::lossy;
 use std::borrow::Cow;
@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-const MAX_LINE: usize = 4 << 20;
+const MAX_LINE: usize = 2 << 20;
 /// How much of a longer line is read: more than a reply can hold.
 const SALVAGED: usize = 128 << 10;
 
