@@ -22,13 +22,16 @@ const PHRASES: &[(Cause, &[&str])] = &[
             "authentication required",
             "authentication failed",
             "authentication timed out",
+            "authentication expired",
             "please sign in",
+            "verify your account to continue",
         ],
     ),
     (
         Cause::Model,
         &[
             "invalid model selection",
+            "requested model was not found",
             "conflicts with --effort",
             "--effort is not supported",
             "\" effort",

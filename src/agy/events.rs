@@ -101,6 +101,8 @@ impl Tool {
             "write_to_file",
             "replace_file_content",
             "multi_replace_file_content",
+            "sed_file",
+            "notebook_edit",
         ]
         .contains(&&*self.name)
     }
@@ -176,6 +178,7 @@ fn tool(step: &Fields) -> Tool {
         "Path",
         "TargetFile",
         "AbsolutePath",
+        "NotebookPath",
         "DirectoryPath",
         "Pattern",
         "Query",

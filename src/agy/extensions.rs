@@ -3,9 +3,10 @@
 use super::settings::UserSettings;
 use crate::util::clock;
 use crate::util::error::{Reason, Result};
+use crate::util::lines::read_range;
 use crate::util::text::some_of;
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,14 +19,15 @@ const DEEPEST: usize = 8;
 pub struct Extensions(BTreeSet<(PathBuf, u64, Duration)>);
 
 impl Extensions {
-    pub fn find(workspaces: &[PathBuf]) -> Extensions {
+    /// agy loads them from each folder between a workspace and the top of its repository.
+    pub fn find(workspace: &Path) -> Extensions {
+        let depth = workspace.ancestors().position(|dir| dir.join(".git").exists()).unwrap_or(0);
         let mut found = Extensions::default();
-        for path in workspaces
-            .iter()
-            .flat_map(|dir| named(dir, &FOLDERS))
-            .flat_map(|folder| named(&folder, &UNCONFINED))
-        {
-            found.add(path, DEEPEST);
+        for folder in workspace.ancestors().take(depth + 1).flat_map(|dir| named(dir, &FOLDERS)) {
+            named(&folder, &UNCONFINED).into_iter().for_each(|path| found.add(path, DEEPEST));
+            let mut agents = Extensions::default();
+            named(&folder, &["agents"]).into_iter().for_each(|path| agents.add(path, DEEPEST));
+            found.0.extend(agents.0.into_iter().filter(|(path, ..)| declares_extensions(path)));
         }
         found
     }
@@ -47,26 +49,15 @@ impl Extensions {
         self.0.insert((path, file.len(), clock::modified(&file)));
     }
 
-    /// Refuses those in `workspace` unless the user has told agy to trust the project that it stands for.
-    pub fn check_trust(
-        &self,
-        workspace: &Path,
-        project: &Path,
-        settings: &UserSettings,
-    ) -> Result<()> {
-        let mut paths = self
-            .0
-            .iter()
-            .map(|(path, ..)| path)
-            .filter(|path| path.starts_with(workspace))
-            .peekable();
-        if paths.peek().is_none() || settings.trusts(project) {
+    /// Refuses them unless the user has told agy to trust the project that they belong to.
+    pub fn check_trust(&self, project: &Path, settings: &UserSettings) -> Result<()> {
+        if self.0.is_empty() || settings.trusts(project) {
             return Ok(());
         }
         Err(Reason::NotAllowed.because(format!(
             "agy would run this project's own hooks, MCP servers or plugins outside its sandbox: {}. If you trust them, open agy in {} \
              and trust the folder, which adds it to trustedWorkspaces.",
-            some_of(paths.map(|path| path.to_string_lossy())),
+            some_of(self.0.iter().map(|(path, ..)| path.to_string_lossy())),
             project.display()
         )))
     }
@@ -76,6 +67,19 @@ impl Extensions {
         Some(some_of(self.0.difference(&earlier.0).map(|(path, ..)| path.to_string_lossy())))
             .filter(|names| !names.is_empty())
     }
+}
+
+/// A custom agent is mere text, unless its front matter brings hooks, plugins or servers along.
+fn declares_extensions(agent: &Path) -> bool {
+    let start = agent
+        .is_file()
+        .then(|| File::open(agent).and_then(|file| read_range(&file, 0, 64 << 10)).ok());
+    let start = String::from_utf8_lossy(&start.flatten().unwrap_or_default()).to_lowercase();
+    start.lines().any(|line| {
+        ["hooks:", "plugins:", "mcpservers:", "mcp_servers:"]
+            .iter()
+            .any(|key| line.starts_with(key))
+    })
 }
 
 /// The entries of `dir` with one of these names, in any letter case.

@@ -12,6 +12,7 @@ pub struct UserSettings {
     pub deny: Vec<String>,
     pub allowed_commands: Vec<String>,
     trusted: Vec<PathBuf>,
+    home: PathBuf,
 }
 
 impl UserSettings {
@@ -37,6 +38,7 @@ impl UserSettings {
                 deny: strings(permissions, "deny")?,
                 allowed_commands,
                 trusted: trusted.collect(),
+                home: home.into(),
             })
         };
         parse().map_err(|problem: String| {
@@ -44,11 +46,18 @@ impl UserSettings {
         })
     }
 
+    /// A trusted folder covers what is below it, except the home directory and those above: having
+    /// once started agy there says nothing of every repository on the machine.
     pub fn trusts(&self, project: &Path) -> bool {
+        let covers = |dir: PathBuf| {
+            dir == project
+                || (os::is_within(project, &dir)
+                    && !os::is_within(&os::resolve_existing_part(&self.home), &dir))
+        };
         self.trusted
             .iter()
             .filter(|dir| dir.is_absolute())
-            .any(|dir| os::resolve(dir).is_ok_and(|dir| os::is_within(project, &dir)))
+            .any(|dir| os::resolve(dir).is_ok_and(covers))
     }
 }
 

@@ -89,7 +89,17 @@ pub(super) struct Clearance {
     pub user: UserSettings,
     /// The directories for `--add-dir`, the job's own first.
     pub workspaces: Vec<PathBuf>,
-    pub extensions: Extensions,
+    extensions: Vec<Extensions>,
+}
+
+impl Clearance {
+    /// The names of the extensions that have been written since.
+    pub fn new_extensions(&self) -> Option<String> {
+        self.workspaces
+            .iter()
+            .zip(&self.extensions)
+            .find_map(|(dir, earlier)| Extensions::find(dir).written_since(earlier))
+    }
 }
 
 /// `dir` is where the turn will run. Trust is judged by the project that it stands for.
@@ -108,10 +118,10 @@ pub(super) fn clear_turn(config: &Config, spec: &Spec, dir: &Path) -> Result<Cle
     // Further directories are granted by rule where agy takes rules: `--add-dir` would load their hooks.
     let added = spec.add_dirs.iter().filter(|_| !spec.agy.takes_settings);
     let workspaces: Vec<_> = [dir.to_owned()].into_iter().chain(added.clone().cloned()).collect();
-    let extensions = Extensions::find(&workspaces);
+    let extensions: Vec<_> = workspaces.iter().map(|dir| Extensions::find(dir)).collect();
     if spec.access != Access::Full {
-        for (workspace, project) in workspaces.iter().zip([&spec.cwd].into_iter().chain(added)) {
-            extensions.check_trust(workspace, project, &user)?;
+        for (found, project) in extensions.iter().zip([&spec.cwd].into_iter().chain(added)) {
+            found.check_trust(project, &user)?;
         }
     }
     Ok(Clearance { user, workspaces, extensions })

@@ -7,7 +7,7 @@ use super::supervisor::Supervisor;
 use super::tracking::Tracking;
 use super::turn::Setup;
 use super::{Job, brief, conversations, policy, verify};
-use crate::agy::extensions::Extensions;
+
 use crate::agy::invocation::user_message;
 use crate::agy::models;
 use crate::agy::permissions::Permissions;
@@ -180,9 +180,7 @@ impl<'a> Work<'a> {
             spec,
             TurnEnd { requested_conversation: conversation.as_deref(), output_start, heard, exit },
         );
-        if let Some(names) =
-            Extensions::find(&clearance.workspaces).written_since(&clearance.extensions)
-        {
+        if let Some(names) = clearance.new_extensions() {
             self.wrote_extensions = true;
             self.draft.warn(format!("The job wrote {names}, which agy would run outside its sandbox. Review that before agy runs here again."));
         }

@@ -42,7 +42,7 @@ impl<T> Sql<T> for rusqlite::Result<T> {
         self.map_err(|error| match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => io::Error::new(
                 io::ErrorKind::StorageFull,
-                format!("The snapshots in the jobs folder cannot be written ({error})"),
+                format!("The snapshots in the jobs folder cannot be read or written ({error})"),
             ),
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                 io::Error::new(io::ErrorKind::InvalidData, error)
@@ -147,7 +147,7 @@ impl Archive {
                 .at(path);
             }
         }
-        db.execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA temp_store = MEMORY; BEGIN")
+        db.execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON; BEGIN")
             .io()?;
         Ok(Archive { db, path: path.into(), _lock })
     }
@@ -227,6 +227,11 @@ impl Archive {
             .io()
     }
 
+    /// Keeps a listing for as long as its owner, without making it one of the owner's marks.
+    pub fn hold(&self, owner: &str, listing: ObjectId) -> io::Result<()> {
+        self.add_mark(&format!("{owner}/held"), listing, "")
+    }
+
     /// In the order of their paths.
     pub fn changes(&self, owner: &str) -> io::Result<Vec<Recorded>> {
         let query = "SELECT path, old, new, origin, place, applied_by FROM changes WHERE owner = ?1 ORDER BY path";
@@ -282,7 +287,9 @@ impl Archive {
     /// Removes some jobs, and the content that only they used.
     pub fn forget(&self, owners: &[String]) -> io::Result<()> {
         for owner in owners {
-            self.db.execute("DELETE FROM marks WHERE owner = ?1", [owner]).io()?;
+            self.db
+                .execute("DELETE FROM marks WHERE owner IN (?1, ?1 || '/held')", [owner])
+                .io()?;
             self.db.execute("DELETE FROM changes WHERE owner = ?1", [owner]).io()?;
         }
         let id = |row: &Row| Ok(row.get::<_, i64>(0).io()? as ObjectId);

@@ -15,17 +15,15 @@ pub fn command(dir: &Path) -> Command {
     {
         git.env_remove(name);
     }
+    // In a partial clone, even a listing can fetch, through a program that the project's config names.
+    git.envs([
+        ("GIT_OPTIONAL_LOCKS", "0"),
+        ("GIT_NO_LAZY_FETCH", "1"),
+        ("GIT_ALLOW_PROTOCOL", "none"),
+    ]);
     git.args(["-c", "core.hooksPath=/dev/null"]);
     // On macOS git would otherwise spell names differently from the folder that holds them.
-    git.args([
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        "core.precomposeUnicode=false",
-        "--no-optional-locks",
-        "-C",
-    ])
-    .arg(dir);
+    git.args(["-c", "core.fsmonitor=", "-c", "core.precomposeUnicode=false", "-C"]).arg(dir);
     git
 }
 
@@ -48,6 +46,8 @@ pub fn plain(dir: &Path) -> Command {
         ("GIT_CONFIG_NOSYSTEM", "1"),
         ("GIT_ATTR_NOSYSTEM", "1"),
     ]);
+    // Git before 2.32 finds the user's configuration only through these.
+    git.env_remove("HOME").env_remove("XDG_CONFIG_HOME");
     git.args(["-c", "core.attributesFile=/dev/null"]);
     git
 }

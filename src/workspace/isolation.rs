@@ -85,6 +85,7 @@ impl Isolation {
             let walk = Walk {
                 objects,
                 scope: Scope::Seed,
+                git_failed: &tracker.git_failed,
                 scratch: &project.scratch,
                 private: &tracker.private,
                 in_copy: false,
@@ -105,7 +106,10 @@ impl Isolation {
                 Filler { isolation: self, objects, seed, left_out: Vec::new(), stopped };
             filler.fill(&[], Some(source), Some(source))?;
             tracker.mark(archive, Some(seed), stopped)?;
-            tracker.around = (!self.inner.is_empty()).then(|| (self.copy.clone(), source));
+            if !self.inner.is_empty() {
+                archive.hold(&project.owner, source)?;
+                tracker.around = Some((self.copy.clone(), source));
+            }
             Ok(filler.left_out)
         })?;
         if !left_out.is_empty() {
@@ -126,12 +130,31 @@ impl Isolation {
 
     /// A clone of its own: a linked worktree would put the job's branches and config in the user's repository.
     fn clone_history(&self) -> Option<()> {
-        git::output(
-            git::command(&self.copy)
-                .args(["clone", "-q", "--no-checkout", "--template=", "--origin=origin", "--"])
-                .args([&self.source, &self.copy]),
-        )?;
-        git::output(git::command(&self.copy).args(["remote", "remove", "origin"]))?;
+        let repository = self.copy.join(".git");
+        // A bare clone has every branch under its own name, so that `git diff main` works.
+        let mut clone = git::command(&self.copy);
+        clone.env("GIT_ALLOW_PROTOCOL", "file").args([
+            "clone",
+            "-q",
+            "--bare",
+            "--template=",
+            "--",
+        ]);
+        git::output(clone.args([&self.source, &repository]))?;
+        let config = || {
+            let mut git = git::command(&self.copy);
+            git.args(["config", "--file", ".git/config"]);
+            git
+        };
+        git::output(config().args(["core.bare", "false"]))?;
+        git::output(config().args(["--remove-section", "remote.origin"]));
+        if let Some(excludes) =
+            git::path(&self.source, &["--git-path", "info/exclude"]).filter(|file| file.is_file())
+        {
+            fs::create_dir_all(repository.join("info"))
+                .and_then(|()| fs::copy(excludes, repository.join("info").join("exclude")))
+                .ok()?;
+        }
         // This fails where there is no commit yet, and then the empty index is right.
         git::output(git::command(&self.copy).args(["read-tree", "HEAD"]));
         Some(())

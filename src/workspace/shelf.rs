@@ -56,6 +56,7 @@ impl Tracker {
             scratch: &self.project.scratch,
             private: &private,
             in_copy: true,
+            git_failed: &self.git_failed,
             stopped: &|| false,
         }
         .run(&copy, Some(before))?;

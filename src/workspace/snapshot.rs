@@ -8,7 +8,7 @@ use super::{Relative, ancestors, is_under, join, relative};
 use crate::os;
 use crate::util::clock;
 use crate::util::error::{At, if_present};
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
@@ -51,6 +51,8 @@ pub struct Walk<'a, 'db> {
     /// Paths that are never opened.
     pub private: &'a [PathBuf],
     pub in_copy: bool,
+    /// Set if a repository was met that git did not answer for.
+    pub git_failed: &'a Cell<bool>,
     pub stopped: &'a dyn Fn() -> bool,
 }
 
@@ -106,12 +108,16 @@ impl Walker<'_, '_> {
         previous: Option<ObjectId>,
         outer: Option<&Repository>,
     ) -> io::Result<ObjectId> {
-        let scratch = self.walk.scratch;
-        let ignored = LazyCell::new(|| Ignored::ask(dir, scratch));
+        let Walk { scratch, git_failed, .. } = self.walk;
+        let has_repository = names.iter().any(|(name, _)| name == b".git");
+        let ignored = LazyCell::new(|| {
+            let ignored = Ignored::ask(dir, scratch);
+            git_failed.set(git_failed.get() || (has_repository && !ignored.git_answered()));
+            ignored
+        });
         let own =
             Repository { depth: if at.is_empty() { 0 } else { at.len() + 1 }, ignored: &ignored };
-        let repository =
-            outer.filter(|_| names.iter().all(|(name, _)| name != b".git")).unwrap_or(&own);
+        let repository = outer.filter(|_| !has_repository).unwrap_or(&own);
         let before = self.walk.objects.listing(previous)?;
         let mut entries = Vec::with_capacity(names.len());
         for (name, file) in names {

@@ -11,6 +11,9 @@ use crate::util::text::some_of;
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 
+const GIT_FAILED: &str = "git is missing or refuses this repository (try `git status` there), so .gitignore was not followed: \
+    only folders such as node_modules and target were left out of the snapshots.";
+
 json_struct! {
     pub struct FileChange {
         pub path: String,
@@ -55,6 +58,7 @@ impl Tracker {
             }
             self.set_aside(objects, &changes, &mut summary)?;
             summary.warnings.extend(self.moved_head(first, last));
+            summary.warnings.extend(self.git_failed.get().then(|| GIT_FAILED.into()));
             if !self.outside.is_empty() {
                 let files = some_of(self.outside.iter().map(|file| file.to_string_lossy()));
                 summary.warnings.push(format!(

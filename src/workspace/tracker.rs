@@ -5,6 +5,7 @@ use super::node::ObjectId;
 use super::snapshot::{Scope, Spares, Walk};
 use super::{Project, Relative, git, relative};
 use crate::os;
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -20,6 +21,7 @@ pub struct Tracker {
     /// Paths that are never opened.
     pub(super) private: Vec<PathBuf>,
     pub(super) spares: Spares,
+    pub(super) git_failed: Cell<bool>,
     /// The files that the agent's own tools wrote, in the project and outside it.
     pub(super) named: BTreeSet<Relative>,
     pub(super) outside: BTreeSet<PathBuf>,
@@ -34,6 +36,7 @@ impl Tracker {
             dir,
             private,
             spares: Spares::default(),
+            git_failed: Cell::default(),
             named: BTreeSet::new(),
             outside: BTreeSet::new(),
             around: None,
@@ -106,6 +109,7 @@ impl Tracker {
             scope,
             scratch,
             private: &self.private,
+            git_failed: &self.git_failed,
             in_copy,
             stopped,
         };

@@ -60,3 +60,30 @@ fn a_hook_that_appears_while_a_job_is_queued_stops_it() {
     server.result(&queued).is("status", "failed").mentions("message", "hooks.json");
     assert_eq!(world.runs().len(), 1);
 }
+
+#[test]
+fn hooks_above_the_directory_count_up_to_the_top_of_its_repository() {
+    let (world, server) = setup();
+    world.write("project/.agents/hooks.json", "{}");
+    let inner = world.dir("project/inner");
+    server.run(plain!("cwd": inner)).succeeded();
+    world.dir("project/.git");
+    server.run(plain!("cwd": inner)).refused("not_allowed").mentions("message", "hooks.json");
+}
+
+#[test]
+fn a_custom_agent_counts_only_if_it_brings_hooks() {
+    let (world, server) = setup();
+    world.write("project/.agents/agents/helper.md", "---\r\nname: helper\r\n---\r\n");
+    server.run(plain!()).succeeded();
+    world.write("project/.agents/agents/helper.md", "---\r\nhooks:\r\n---\r\n");
+    server.run(plain!()).refused("not_allowed").mentions("message", "helper.md");
+}
+
+#[test]
+fn trusting_the_home_directory_trusts_nothing_below_it() {
+    let (world, server) = setup();
+    world.set_agy_settings(json!({"trustedWorkspaces": [world.path("home")]}));
+    world.write("home/cloned/.agents/hooks.json", "{}");
+    server.run(plain!("cwd": world.path("home/cloned"))).refused("not_allowed");
+}

@@ -299,3 +299,16 @@ fn a_link_into_the_project_leads_into_the_copy() {
     server.run(writing("current/f", "job")).succeeded().changed(&["real/f"]);
     assert_eq!(world.read("real/f"), "mine");
 }
+
+#[test]
+fn the_copy_has_the_other_branches_and_the_local_excludes() {
+    let (world, server) = project();
+    world.git("branch other");
+    world.write("project/.git/info/exclude", "out\n");
+    let steps = json!([
+        git_step("rev-parse --verify other"),
+        ["quietly", ["write", "out/x", "x"]],
+        ["say", "Done."]
+    ]);
+    server.run(json!({"prompt": script(steps), "isolate": true})).succeeded().changed(&[]);
+}
