@@ -7,12 +7,15 @@ use super::stdio::Output;
 use crate::util::lines::{Line, Lines};
 use crate::util::lock;
 use crate::util::text::clip;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 const MAX_LINE: usize = 4 << 20;
+/// Parsed, a line of tiny values takes a hundred times its size.
+const MAX_VALUES: usize = 50_000;
 const MAX_BATCH: usize = 100;
 /// How long calls that are nearly done may take to answer once the client has closed our input.
 const LAST_REPLIES: Duration = Duration::from_millis(1500);
@@ -54,9 +57,16 @@ impl Server {
         if line.trim_ascii().is_empty() {
             return Ok(());
         }
-        match serde_json::from_slice(line).map_err(|error| {
-            Fault::new(PARSE_ERROR, format!("The request is not valid JSON: {error}"))
-        })? {
+        if line.len() > MAX_VALUES && count_values(line) > MAX_VALUES {
+            return Err(match serde_json::from_slice::<&RawValue>(line) {
+                Ok(_) => Fault::new(
+                    INVALID_REQUEST,
+                    format!("The request holds more than {MAX_VALUES} values, which is the limit."),
+                ),
+                Err(error) => not_json(error),
+            });
+        }
+        match serde_json::from_slice(line).map_err(not_json)? {
             Value::Array(messages) if (1..=MAX_BATCH).contains(&messages.len()) => {
                 let batch =
                     Arc::new(Batch { responses: Mutex::default(), output: self.output.clone() });
@@ -122,6 +132,24 @@ impl Server {
             }
         }))
     }
+}
+
+fn not_json(error: serde_json::Error) -> Fault {
+    Fault::new(PARSE_ERROR, format!("The request is not valid JSON: {error}"))
+}
+
+/// About how many values JSON text holds: each follows a bracket or a comma outside the strings.
+fn count_values(json: &[u8]) -> usize {
+    let (mut bytes, mut in_string, mut count) = (json.iter(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b'[' | b'{' | b',' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 /// The responses to one batch, which go out together when its last request is done.
