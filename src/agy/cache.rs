@@ -3,6 +3,7 @@
 use crate::config::Config;
 use crate::os;
 use crate::util::clock::{self, DAY};
+use crate::util::hash;
 use crate::util::json::Json;
 use std::fs::{self, File};
 use std::io::Read;
@@ -20,16 +21,27 @@ impl Cached {
         let mut bytes = Vec::new();
         file.metadata().ok().filter(|metadata| clock::age(metadata) < DAY)?;
         file.read_to_end(&mut bytes).ok()?;
-        T::from_slice(&bytes)
+        let (value, sum) = bytes.split_at(
+            bytes.iter().position(|&byte| byte == b'\n').map_or(bytes.len(), |end| end + 1),
+        );
+        // Damage can leave valid JSON with another meaning, though not from a bare yes or no.
+        let sound = sum == checksum(value).as_bytes() || matches!(value, b"true" | b"false");
+        T::from_slice(value).filter(|_| sound)
     }
 
     /// Failing to keep an answer only costs another probe.
     pub fn set(&self, value: &impl Json) {
         let _ = self.0.parent().map(|dir| os::private_dir().recursive(true).create(dir));
-        let _ = os::write_whole(&self.0, |file| file.write_all(value.to_line().as_bytes()));
+        let line = value.to_line();
+        let _ =
+            os::write_whole(&self.0, |file| write!(file, "{line}{}", checksum(line.as_bytes())));
     }
 
     pub fn forget(&self) {
         let _ = fs::remove_file(&self.0);
     }
+}
+
+fn checksum(bytes: &[u8]) -> String {
+    format!("{:016x}\n", hash(bytes))
 }
