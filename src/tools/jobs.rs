@@ -1,7 +1,7 @@
 //! The tools that look at, wait for and stop jobs.
 
 use super::paging::{MAX_REPLY, Room};
-use super::report::{View, report, summary};
+use super::report::{View, report, summary, unreadable};
 use super::{Call, Reply};
 use crate::job::outcome::Part;
 use crate::job::{Job, State};
@@ -86,7 +86,9 @@ fn several(jobs: &[Job], part: Part) -> Result<Reply> {
     };
     let mut reports = Vec::new();
     for job in &ended {
-        let Some(report) = room.take([report(job, &view)?]).pop() else { break };
+        let report =
+            report(job, &view).unwrap_or_else(|error| unreadable(job, &error, view.budget));
+        let Some(report) = room.take([report]).pop() else { break };
         reports.push(report);
     }
     reply["more"] = ids(&ended[reports.len()..]);

@@ -1,6 +1,6 @@
 //! Keeping a reply within its size, and cutting long text into pages that join exactly.
 
-use crate::util::error::{Result, invalid};
+use crate::util::error::{Reason, Result, invalid};
 use crate::util::text;
 use serde_json::Value;
 
@@ -42,6 +42,11 @@ impl Room {
         let bytes = read(self.0 as u64 + 4)?;
         let mut chunks = bytes.utf8_chunks();
         let page = text::head(chunks.next().map_or("", |chunk| chunk.valid()), self.0);
+        if offset == 0 && page.is_empty() && total > 0 && self.0 >= 6 {
+            return Err(
+                Reason::Interrupted.because("The stored text is damaged and cannot be read.")
+            );
+        }
         if offset > total || (page.is_empty() && offset < total && self.0 >= 6) {
             return Err(invalid(format!(
                 "offset {offset} is not the start of a character in these {total} bytes. Use a reply's next_offset."

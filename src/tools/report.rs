@@ -127,7 +127,7 @@ fn clipped<'a>(entries: impl IntoIterator<Item = &'a str>, room: usize) -> Vec<V
     entries.iter().take(room / 100).map(|entry| clip(entry, each).into()).collect()
 }
 
-fn unreadable(job: &Job, error: &Error, budget: usize) -> Value {
+pub fn unreadable(job: &Job, error: &Error, budget: usize) -> Value {
     json!({"job_id": job.id.to_json(), "status": "failed", "reason": error.reason.word(), "message": clip(&error.message, budget / 6)})
 }
 
