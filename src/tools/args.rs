@@ -190,6 +190,9 @@ fn check(kind: Kind, value: Value) -> std::result::Result<Checked, Problem> {
                 .map(Checked::Texts)
         }
         Kind::Schema => {
+            if let Some(Err(error)) = value.as_str().map(serde_json::from_str::<Value>) {
+                return Err(format!("is not valid JSON: {error}."));
+            }
             let schema = Some(unquoted()).filter(|schema| {
                 schema.is_object() && schema.get("type").is_none_or(|kind| kind == "object")
             });
