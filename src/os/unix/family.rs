@@ -70,6 +70,8 @@ impl Family {
 
     /// Kills members until none is left, since one may start another meanwhile.
     pub fn end(&mut self) {
+        // One that was seen in the middle of an exec showed no environment.
+        self.strangers.clear();
         let deadline = Instant::now() + PATIENCE;
         loop {
             let members = self.look();

@@ -5,13 +5,14 @@
 use super::family::{Family, Process};
 use std::ffi::{c_int, c_uint, c_ulong, c_void};
 use std::process::Command;
-use std::{io, ptr};
+use std::{fs, io, ptr};
 
 pub type Mode = u16;
 pub const IGNORES_CASE: bool = true;
 pub const O_NONBLOCK: c_int = 0x4;
 pub const WNOWAIT: c_int = 0x20;
 pub const TIOCGWINSZ: c_ulong = 0x4008_7468;
+const F_GETFD: c_int = 1;
 const CTL_KERN: c_int = 1;
 const KERN_PROCARGS2: c_int = 49;
 const PROC_PIDTBSDINFO: c_int = 3;
@@ -51,6 +52,8 @@ unsafe extern "C" {
         new: *mut c_void,
         new_size: usize,
     ) -> c_int;
+    fn fcntl(file: c_int, command: c_int, ...) -> c_int;
+    fn close(file: c_int) -> c_int;
     safe fn getsid(pid: i32) -> i32;
 }
 
@@ -62,7 +65,21 @@ pub fn sandbox_works() -> bool {
     true
 }
 
-pub fn adopt_orphans() {}
+/// Nothing can be adopted. But pipes are not made close-on-exec in one step here, so we may have
+/// inherited one that our parent was making for another child, and would keep it open.
+pub fn adopt_orphans() {
+    let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<c_int> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for file in open.into_iter().filter(|&file| file > 2) {
+        // SAFETY: this runs first in the process, so nothing owns one that lacks close-on-exec.
+        unsafe {
+            if fcntl(file, F_GETFD) == 0 {
+                close(file);
+            }
+        }
+    }
+}
 
 pub fn stop_with_parent() {}
 
@@ -102,7 +119,7 @@ pub fn describe(pid: i32) -> Option<Process> {
     })
 }
 
-/// NUL-separated: the program's path and arguments, then its `NAME=value` entries.
+/// NUL-separated `NAME=value` entries; empty for another user's process, or a protected one.
 pub fn environment(pid: i32) -> Vec<u8> {
     let (mut name, mut size) = ([CTL_KERN, KERN_PROCARGS2, pid], 0);
     // SAFETY: with a null buffer the call only reports a size; otherwise `size` is the buffer's.
@@ -117,5 +134,13 @@ pub fn environment(pid: i32) -> Vec<u8> {
     let mut bytes = vec![0; size];
     let read = ask(bytes.as_mut_ptr(), &mut size);
     bytes.truncate(if read { size } else { 0 });
-    bytes
+    after_arguments(&bytes).unwrap_or_default()
+}
+
+/// Skips the count of arguments, the program's path, padding and the arguments. Otherwise a `grep`
+/// for a job's marker would count as part of that job.
+fn after_arguments(bytes: &[u8]) -> Option<Vec<u8>> {
+    let (count, rest) = bytes.split_first_chunk()?;
+    let words = rest.split(|&byte| byte == 0).skip(1).skip_while(|word| word.is_empty());
+    Some(words.skip(u32::from_ne_bytes(*count) as usize).collect::<Vec<_>>().join(&0))
 }
