@@ -1,5 +1,6 @@
 //! The settings, read once from the environment. One that cannot be read is an error, never a default.
 
+use crate::os;
 use crate::util::error::{Error, Result, invalid};
 use crate::util::json::{Json, json_enum};
 use std::env;
@@ -46,7 +47,9 @@ pub struct Config {
 impl Config {
     pub fn from_env() -> Result<Config> {
         let home_variable = if env::consts::FAMILY == "windows" { "USERPROFILE" } else { "HOME" };
-        let home = filled(home_variable)?.map(PathBuf::from).filter(|home| home.is_absolute());
+        let home = filled(home_variable)?
+            .map(|home| os::plain(home.into()))
+            .filter(|home| home.is_absolute());
         let home = home
             .ok_or_else(|| unreadable(home_variable, "the absolute path of the home directory"))?;
         let path =
@@ -112,7 +115,7 @@ fn number(name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>> {
 /// Clients pass settings without a shell, so `~` arrives unexpanded.
 fn absolute(name: &str, path: &Path, home: &Path) -> Result<PathBuf> {
     let path = path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest));
-    if path.is_absolute() { Ok(path) } else { Err(unreadable(name, "an absolute path")) }
+    if path.is_absolute() { Ok(os::plain(path)) } else { Err(unreadable(name, "an absolute path")) }
 }
 
 fn allowed_dirs(list: &str, home: &Path) -> Result<Vec<PathBuf>> {

@@ -17,7 +17,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long agy may stay after its result, and the shorter grace that follows.
 const LINGER: Duration = Duration::from_millis(1250);
 /// The sweep closes every pipe, unless a process that we may not kill holds one.
-const DRAIN: Duration = Duration::from_secs(2);
+const DRAIN: Duration = Tree::drain_limit(Duration::from_secs(2));
 
 pub enum Signal {
     Bell,

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 /// How long output may still arrive after the program ended, should a stray child hold the pipe.
-const DRAIN: Duration = Duration::from_millis(250);
+const DRAIN: Duration = Tree::drain_limit(Duration::from_millis(250));
 const MAX_OUTPUT: usize = 256 << 20;
 
 pub struct Captured {

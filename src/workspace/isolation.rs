@@ -261,10 +261,13 @@ fn remove_all(dir: &Path) -> io::Result<()> {
     })
 }
 
-/// Some tools leave read-only folders, whose entries cannot be removed.
-fn open_up(dir: &Path) {
-    if dir.symlink_metadata().is_ok_and(|file| file.is_dir()) {
-        let _ = os::set_mode(dir, 0o700);
-        fs::read_dir(dir).into_iter().flatten().flatten().for_each(|entry| open_up(&entry.path()));
+/// Some tools leave read-only folders, whose entries cannot be removed. On some Windows disks, nor can
+/// read-only files such as git's objects, except one by one.
+fn open_up(path: &Path) {
+    if path.symlink_metadata().is_ok_and(|file| file.is_dir()) {
+        let _ = os::set_mode(path, 0o700);
+        fs::read_dir(path).into_iter().flatten().flatten().for_each(|entry| open_up(&entry.path()));
+    } else {
+        let _ = os::remove_file(path);
     }
 }

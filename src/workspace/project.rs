@@ -2,6 +2,7 @@
 
 use super::archive::{Archive, Place};
 use super::{Relative, is_under, patch, relative, shown};
+use crate::os;
 use std::io;
 use std::path::PathBuf;
 
@@ -40,7 +41,7 @@ impl Project {
 
     /// A path as a user gives it, relative or absolute. None if it is outside the project.
     pub(super) fn typed_path(&self, typed: &str) -> Option<Relative> {
-        relative(&self.root, &self.root.join(typed))
+        relative(&self.root, &os::plain(self.root.join(typed)))
     }
 
     /// Whether any of these jobs changed files in a copy that were never applied.

@@ -7,6 +7,7 @@ use std::ffi::c_int;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
+use std::time::Duration;
 
 pub const SIGKILL: c_int = 9;
 pub const SIGTERM: c_int = 15;
@@ -70,6 +71,11 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// How long to wait for the rest of the output, given that a stray process may hold a pipe.
+    pub const fn drain_limit(if_held: Duration) -> Duration {
+        if_held
+    }
+
     /// Starts the command in a session of its own, where it has no terminal to open.
     pub fn spawn(command: &mut Command) -> io::Result<Tree> {
         let prepare = || {
@@ -94,7 +100,7 @@ impl Tree {
         let pid = self.child.id();
         spawn("wait", move || {
             while has_only_stopped(pid) {
-                std::thread::sleep(std::time::Duration::from_millis(100));
+                std::thread::sleep(Duration::from_millis(100));
             }
             exited();
         })

@@ -14,6 +14,7 @@ pub(super) const PROGRAM_ENDINGS: [&str; 3] = ["exe", "cmd", "bat"];
 const ERROR_ACCESS_DENIED: i32 = 5;
 const ERROR_SHARING_VIOLATION: i32 = 32;
 const FILE_READ_ATTRIBUTES: u32 = 0x80;
+const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
 const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
 const FILE_FLAG_OPEN_REPARSE_POINT: u32 = 0x0020_0000;
 const FILE_BASIC_INFO: i32 = 0;
@@ -43,16 +44,20 @@ pub fn sync_dir(_dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The one plain, absolute spelling of an existing path: agy, git and cmd misread the `\\?\` form.
+/// The one plain, absolute spelling of an existing path.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    let verbatim = fs::canonicalize(path)?;
-    let plain = |text: &str| match text.strip_prefix(r"\\?\UNC\") {
+    fs::canonicalize(path).map(plain)
+}
+
+/// Without `\\?\`, which agy, git and cmd misread.
+pub fn plain(path: PathBuf) -> PathBuf {
+    let strip = |text: &str| match text.strip_prefix(r"\\?\UNC\") {
         Some(share) => Some(format!(r"\\{share}").into()),
         None => {
             text.strip_prefix(r"\\?\").filter(|rest| rest.get(1..2) == Some(":")).map(PathBuf::from)
         }
     };
-    Ok(verbatim.to_str().and_then(plain).unwrap_or(verbatim))
+    path.to_str().and_then(strip).unwrap_or(path)
 }
 
 pub fn is_program(path: &Path) -> bool {
@@ -86,15 +91,17 @@ pub fn set_mode(path: &Path, wanted: u32) -> io::Result<()> {
     }
 }
 
+/// Opens a file, folder or link, and never a link's target.
+fn open_itself(path: &Path, access: u32) -> io::Result<File> {
+    let flags = FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT;
+    File::options().access_mode(access).custom_flags(flags).open(path)
+}
+
 /// When the file last changed in any way, by a clock that programs do not set, and which file it is.
 /// A folder's listing has neither, and can lag behind the file.
 pub fn change_marks(path: impl FnOnce() -> PathBuf, _file: &Metadata) -> (Duration, u64) {
     let ask = || {
-        let flags = FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT;
-        let (file, mut info) = (
-            File::options().access_mode(FILE_READ_ATTRIBUTES).custom_flags(flags).open(path())?,
-            [0; 5],
-        );
+        let (file, mut info) = (open_itself(&path(), FILE_READ_ATTRIBUTES)?, [0; 5]);
         // SAFETY: `FILE_BASIC_INFO` is four times and the attributes, padded to 40 bytes.
         check(unsafe {
             GetFileInformationByHandleEx(file.as_raw_handle(), FILE_BASIC_INFO, &mut info, 40)
@@ -126,8 +133,15 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Removes a file or a link.
 pub fn remove_file(path: &Path) -> io::Result<()> {
-    let links_to_dir = fs::symlink_metadata(path)?.file_type().is_symlink_dir();
-    insist(path, || if links_to_dir { fs::remove_dir(path) } else { fs::remove_file(path) })
+    let file = fs::symlink_metadata(path)?;
+    let links_to_dir = file.file_type().is_symlink_dir();
+    // It may have to be made writable first, and its other hard links must not stay so.
+    let read_only = file.permissions().readonly().then(|| open_itself(path, FILE_WRITE_ATTRIBUTES));
+    insist(path, || if links_to_dir { fs::remove_dir(path) } else { fs::remove_file(path) })?;
+    if let Some(Ok(removed)) = read_only {
+        let _ = removed.set_permissions(file.permissions());
+    }
+    Ok(())
 }
 
 /// A read-only file cannot be replaced, nor one that a virus scanner or a reader holds for a moment.

@@ -20,6 +20,7 @@ use std::process::Command;
 use std::{env, io};
 
 pub const IGNORES_CASE: bool = true;
+const SHELL: &str = "cmd.exe";
 const INFINITE: u32 = u32::MAX;
 /// Windows 11 24H2.
 const FIRST_BUILD_WITH_SANDBOX: u32 = 26_100;
@@ -76,7 +77,7 @@ pub fn install_dirs(home: &Path, name: &str) -> Vec<PathBuf> {
 
 /// Runs a command line that the user wrote for a shell.
 pub fn shell(line: &str) -> Command {
-    let mut shell = Command::new("cmd.exe");
+    let mut shell = Command::new(SHELL);
     // With /s, cmd removes the outer quotes and reads the rest as typed.
     shell.raw_arg(format!("/d /s /c \"{line}\""));
     shell

@@ -1,6 +1,6 @@
 //! A child process together with everything that it starts, in a Job Object.
 
-use super::{check, owned, wait_for};
+use super::{SHELL, check, owned, wait_for};
 use crate::util::spawn;
 use std::ffi::c_void;
 use std::os::windows::io::{AsHandle, AsRawHandle, HandleOrNull, OwnedHandle, RawHandle};
@@ -89,12 +89,27 @@ pub fn become_supervisor() {}
 /// A supervisor's death closes its Job Object, which has ended the tree already.
 pub fn end_marked(_marker: &str) {}
 
+fn needs_cmd(command: &Command) -> bool {
+    let program = Path::new(command.get_program());
+    program == Path::new(SHELL)
+        || program.extension().is_some_and(|ending| !ending.eq_ignore_ascii_case("exe"))
+}
+
+/// Started on a network share, cmd carries on in the Windows folder instead.
+fn check_folder(command: &Command) -> io::Result<()> {
+    let on_share = |dir: &&Path| dir.as_os_str().as_encoded_bytes().starts_with(br"\\");
+    match command.get_current_dir().filter(on_share) {
+        Some(dir) if needs_cmd(command) => Err(io::Error::other(format!(
+            "{SHELL} cannot work in the network folder {}",
+            dir.display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
 /// Refused here, with its cause, since not every system refuses it rather than cut it.
 fn check_length(command: &Command) -> io::Result<()> {
-    let is_script = Path::new(command.get_program())
-        .extension()
-        .is_some_and(|ending| !ending.eq_ignore_ascii_case("exe"));
-    let limit = if is_script { 8_000 } else { 32_000 };
+    let limit = if needs_cmd(command) { 8_000 } else { 32_000 };
     let words = [command.get_program()].into_iter().chain(command.get_args());
     let length: usize =
         words.map(|word| word.to_string_lossy().encode_utf16().count() + " \"\"".len()).sum();
@@ -113,8 +128,15 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// How long to wait for the rest of the output. Nothing outlives the job to hold a pipe, so
+    /// giving up early on a busy machine would only lose some.
+    pub const fn drain_limit(_if_held: Duration) -> Duration {
+        Duration::from_secs(20)
+    }
+
     /// Starts the command with a hidden console. It is held until it is in the job, so nothing escapes.
     pub fn spawn(command: &mut Command) -> io::Result<Tree> {
+        check_folder(command)?;
         check_length(command)?;
         keep_our_streams();
         let limits = Limits { flags: JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, ..Limits::default() };
