@@ -14,18 +14,37 @@ pub fn change(root: &Path, step: &Value) -> Option<io::Result<()>> {
     Some(match step[0].as_str()? {
         "write" => roomy(1).and_then(|file| fs::write(file, data())),
         "forge" => write_keeping_time(&path(1), &data()),
-        "delete" => fs::remove_file(path(1)).or_else(|_| fs::remove_dir_all(path(1))),
+        "delete" => remove_all(&path(1)),
         "rename" => roomy(2).and_then(|to| fs::rename(path(1), to)),
         "mkdir" => fs::create_dir_all(path(1)),
-        #[cfg(unix)]
-        "chmod" => {
-            let mode = u32::from_str_radix(step[2].as_str()?, 8).ok()?;
-            fs::set_permissions(path(1), std::os::unix::fs::PermissionsExt::from_mode(mode))
-        }
+        "chmod" => set_mode(&path(1), u32::from_str_radix(step[2].as_str()?, 8).ok()?),
         #[cfg(unix)]
         "symlink" => roomy(1).and_then(|link| std::os::unix::fs::symlink(name(&step[2]), link)),
         _ => return None,
     })
+}
+
+/// Also what is read-only, which Wine refuses to remove as it is.
+pub fn remove_all(path: &Path) -> io::Result<()> {
+    let kind = path.symlink_metadata()?.file_type();
+    if kind.is_dir() {
+        let _ = set_mode(path, 0o700);
+        fs::read_dir(path)?.try_for_each(|entry| remove_all(&entry?.path()))?;
+        return fs::remove_dir(path);
+    }
+    fs::remove_file(path).or_else(|_| set_mode(path, 0o600).and_then(|()| fs::remove_file(path)))
+}
+
+#[cfg(unix)]
+fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+}
+
+#[cfg(windows)]
+fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    let mut permissions = path.metadata()?.permissions();
+    permissions.set_readonly(mode & 0o200 == 0);
+    fs::set_permissions(path, permissions)
 }
 
 fn write_keeping_time(file: &Path, data: &[u8]) -> io::Result<()> {

@@ -22,7 +22,8 @@
 //! | `write PATH DATA [TIMES]` | Writes a file with agy's own tool. `PATH` and `DATA` are strings, or arrays of bytes |
 //! | `forge PATH DATA` | The same, but the file keeps its modification time |
 //! | `delete PATH`, `rename FROM TO`, `mkdir PATH` | Changes files with a command |
-//! | `chmod PATH OCTAL`, `symlink PATH TARGET` | The same, on Unix only |
+//! | `chmod PATH OCTAL` | The same; Windows keeps only whether the owner may write |
+//! | `symlink PATH TARGET` | The same, on Unix only |
 //! | `run PROGRAM ARGUMENT…` | Really runs a program, which must succeed |
 //! | `require PATH` | Exits with 1, naming the path, unless it exists |
 //! | `play FILE` | Plays the script in a file, for one too long for a prompt |

@@ -65,7 +65,16 @@ mod imp {
 
     pub fn leave_session() {}
 
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        safe fn GetConsoleWindow() -> usize;
+        fn GetConsoleProcessList(pids: *mut u32, room: u32) -> u32;
+    }
+
     pub fn surroundings() -> serde_json::Value {
-        serde_json::json!({})
+        let mut pids = [0; 256];
+        // SAFETY: the room is that of the buffer.
+        let count = unsafe { GetConsoleProcessList(pids.as_mut_ptr(), pids.len() as u32) };
+        serde_json::json!({"window": GetConsoleWindow() != 0, "console": pids.get(..count as usize)})
     }
 }

@@ -61,7 +61,8 @@ fn a_broken_model_list_comes_with_a_fix() {
     examine(&World::new(), &[("STAND_IN_MODELS", crash)]).finds("sign_in", "oops", "terminal");
 }
 
-#[cfg(unix)]
+/// macOS hides the variables of a system shell, and Windows those of any process.
+#[cfg(target_os = "linux")]
 #[test]
 fn variables_that_the_client_dropped_are_named_without_their_values() {
     let world = World::new();

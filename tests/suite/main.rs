@@ -24,6 +24,7 @@ mod hooks;
 mod hostile;
 mod interrupted_undo;
 mod isolation;
+mod letter_case;
 mod models;
 mod output;
 mod paging;
@@ -42,3 +43,7 @@ mod undo;
 mod verdict;
 mod verify;
 mod waiting;
+#[cfg(windows)]
+mod windows_paths;
+#[cfg(windows)]
+mod windows_processes;

@@ -220,21 +220,22 @@ fn empty_folders_are_restored_and_removed() {
     world.round_trip(&server, steps, &["filled/a"]);
 }
 
-#[cfg(unix)]
 #[test]
 fn no_monitor_or_hook_runs() {
     let (world, server) = project();
-    let program = format!("#!/bin/sh\necho $0 >>'{}'\n", world.path("ran"));
+    let program = "#!/bin/sh\necho $0 >>\"$HOME/ran\"\n";
     for hook in ["monitor", "post-index-change", "post-checkout", "reference-transaction"] {
         let path = format!(".git/hooks/{hook}");
-        world.edit(json!([["write", path, program], ["chmod", path, "755"]]));
+        world.edit(json!([["write", path, program]]));
     }
+    // Git has a `chmod` on every system.
+    world.git("-c alias.chmod=!chmod chmod -R +x .git/hooks");
     world.git("config core.fsmonitor .git/hooks/monitor");
     overwrite(&world, &server, &["a"]);
     server.run(plain!("isolate": true)).succeeded();
-    assert!(!world.exists("ran"), "{}", world.read("../ran"));
+    assert!(!world.exists("home/ran"), "{}", world.read("../home/ran"));
     world.git("status");
-    assert!(world.exists("ran"), "the trap was not set");
+    assert!(world.exists("home/ran"), "the trap was not set");
 }
 
 #[test]

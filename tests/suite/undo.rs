@@ -250,6 +250,26 @@ fn a_read_only_folder_is_restored_with_its_files() {
 }
 
 #[test]
+fn read_only_files_go_both_ways() {
+    let (world, server) = setup();
+    for name in ["edited", "deleted", "unlocked"] {
+        world.edit(json!([["write", name, "mine"], ["chmod", name, "444"]]));
+    }
+    let steps = json!([
+        ["chmod", "edited", "644"],
+        ["write", "edited", "job"],
+        ["chmod", "edited", "444"],
+        ["chmod", "deleted", "644"],
+        ["delete", "deleted"],
+        ["chmod", "unlocked", "644"],
+        ["write", "added", "job"],
+        ["chmod", "added", "444"],
+        ["say", "Done."]
+    ]);
+    world.round_trip(&server, steps, &["added", "deleted", "edited", "unlocked"]);
+}
+
+#[test]
 fn the_only_copy_of_an_ignored_file_that_the_job_moved_is_never_deleted() {
     for (from, to) in [(".env", "settings"), ("data", "fixtures")] {
         let (world, server) = repository(json!([["write", ".gitignore", ".env\ndata/\n"]]));

@@ -6,6 +6,8 @@ mod cli;
 mod disk;
 #[path = "../../stand_in/format.rs"]
 mod format;
+#[cfg(windows)]
+mod job_object;
 pub mod os;
 mod process;
 mod project;
@@ -24,6 +26,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 pub use cli::Printed;
 pub use format::Entry;
+#[cfg(windows)]
+pub use job_object::JobObject;
 pub use process::Process;
 pub use project::{git_step, lines_with, repository};
 pub use reply::Reply;

@@ -8,8 +8,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use super::world::stand_in;
 use super::{Reply, Server, Tree, Value, World, disk, json, setup, strings};
 
-/// An author, and no upkeep in the background that would change `.git` under a test.
+/// An author, no upkeep in the background that would change `.git` under a test, and not the line
+/// endings that Git for Windows is installed with.
 const GIT: &str = "git -c user.name=Test -c user.email=test@example.invalid -c gc.auto=0 \
+                   -c core.autocrlf=false \
                    -c maintenance.auto=false -c init.defaultBranch=main -c protocol.file.allow=always";
 
 /// The step that runs git with these words. Every use of git goes through here.

@@ -231,6 +231,15 @@ impl Server {
         os::kill_group(self.pid());
     }
 
+    /// Kills the server, and checks that no other process holds its ends of the pipes.
+    #[cfg(windows)]
+    pub fn assert_pipes_close_with_it(mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+        assert_eq!(self.lines.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected));
+        eventually("stdin to close", || self.stdin().write_all(b"\n").err());
+    }
+
     pub fn close_stdout(&mut self) {
         self.lines = mpsc::channel().1;
         // The reader lets go of the pipe at the next line, so ask for one. The server may be gone.

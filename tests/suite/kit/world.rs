@@ -8,7 +8,7 @@ use std::{fs, thread};
 use tempfile::TempDir;
 
 use super::process::is_locked;
-use super::{LEGACY, Process, Reply, Server, Value, eventually, os, poll};
+use super::{LEGACY, Process, Reply, Server, Value, disk, eventually, os, poll};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_agy-mcp-server");
 const JOBS: &str = "home/.gemini/antigravity-mcp/jobs";
@@ -199,7 +199,7 @@ impl Drop for World {
         self.open_gate();
         let quiet = poll(|| self.is_quiet().then_some(()));
         // A runner tidies up for a moment after it lets go of its job.
-        poll(|| (fs::remove_dir_all(&self.root).is_ok() || !self.root.exists()).then_some(()));
+        poll(|| (disk::remove_all(&self.root).is_ok() || !self.root.exists()).then_some(()));
         assert!(quiet.is_some() || thread::panicking(), "a process outlived the test");
     }
 }
