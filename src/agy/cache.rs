@@ -2,8 +2,8 @@
 
 use crate::config::Config;
 use crate::os;
+use crate::util::checksum_line;
 use crate::util::clock::{self, DAY};
-use crate::util::hash;
 use crate::util::json::Json;
 use std::fs::{self, File};
 use std::io::Read;
@@ -24,8 +24,8 @@ impl Cached {
         let (value, sum) = bytes.split_at(
             bytes.iter().position(|&byte| byte == b'\n').map_or(bytes.len(), |end| end + 1),
         );
-        // Damage can leave valid JSON with another meaning, though not from a bare yes or no.
-        let sound = sum == checksum(value).as_bytes() || matches!(value, b"true" | b"false");
+        // A bare yes or no cannot be damaged into the other.
+        let sound = sum == checksum_line(value).as_bytes() || matches!(value, b"true" | b"false");
         T::from_slice(value).filter(|_| sound)
     }
 
@@ -33,15 +33,12 @@ impl Cached {
     pub fn set(&self, value: &impl Json) {
         let _ = self.0.parent().map(|dir| os::private_dir().recursive(true).create(dir));
         let line = value.to_line();
-        let _ =
-            os::write_whole(&self.0, |file| write!(file, "{line}{}", checksum(line.as_bytes())));
+        let _ = os::write_whole(&self.0, |file| {
+            write!(file, "{line}{}", checksum_line(line.as_bytes()))
+        });
     }
 
     pub fn forget(&self) {
         let _ = fs::remove_file(&self.0);
     }
-}
-
-fn checksum(bytes: &[u8]) -> String {
-    format!("{:016x}\n", hash(bytes))
 }

@@ -14,7 +14,7 @@ use crate::util::error::Error;
 use crate::util::json::Json;
 use crate::util::{clock, lines};
 use crate::workspace::FileChange;
-use std::io::{self, Write};
+use std::io;
 
 const LOG_TAIL: u64 = 256 << 10;
 
@@ -130,26 +130,34 @@ impl Draft {
         }
         self.outcome.structured_bytes = self.structured_output.len() as u64;
         self.outcome.changes_bytes = self.changes.len() as u64;
+        self.answer.each_piece(job, |piece| {
+            self.outcome.answer_bytes += piece.len() as u64;
+            Ok(())
+        })?;
         os::write_whole(&job.file("result"), |file| {
             record::write_header(file, &self.outcome)?;
             file.write_all(self.structured_output.as_bytes())?;
             file.write_all(self.changes.as_bytes())?;
-            self.answer.write(job, file)
+            self.answer.each_piece(job, |piece| file.write_all(piece.as_bytes()))
         })?;
         queue::give_up_claims(job)
     }
 }
 
 impl Answer {
-    fn write(&self, job: &Job, file: &mut dyn Write) -> io::Result<()> {
+    fn each_piece(
+        &self,
+        job: &Job,
+        mut each: impl FnMut(&str) -> io::Result<()>,
+    ) -> io::Result<()> {
         match self {
             Answer::None => Ok(()),
-            Answer::Final(text) => file.write_all(text.as_bytes()),
+            Answer::Final(text) => each(text),
             Answer::Pieces(start) => {
                 job.replay(*start).into_iter().flatten().try_for_each(|event| match event {
                     Event::Step(Step {
                         kind: StepKind::Response { text: Some(piece) }, ..
-                    }) => file.write_all(piece.as_bytes()),
+                    }) => each(&piece),
                     _ => Ok(()),
                 })
             }

@@ -34,6 +34,7 @@ json_struct! {
         pub total_files: Option<u64>,
         pub structured_bytes: u64,
         pub changes_bytes: u64,
+        pub answer_bytes: u64,
     }
 }
 
@@ -72,10 +73,10 @@ impl Finished {
         let (outcome, start): (Outcome, _) =
             super::record::read_header(&mut BufReader::new(&file), &path.display())?;
         let changes = start.saturating_add(outcome.structured_bytes);
-        let bounds =
-            [start, changes, changes.saturating_add(outcome.changes_bytes), file.metadata()?.len()];
-        if !bounds.is_sorted() {
-            return Err(super::record::damaged(&path.display(), &"it is cut short"));
+        let answer = changes.saturating_add(outcome.changes_bytes);
+        let bounds = [start, changes, answer, answer.saturating_add(outcome.answer_bytes)];
+        if file.metadata()?.len() != bounds[3] {
+            return Err(super::record::damaged(&path.display(), &"its length is wrong"));
         }
         Ok(Finished { outcome, file, bounds })
     }

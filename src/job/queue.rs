@@ -37,12 +37,17 @@ impl Queue {
         let dir = ticket::dir(&job.config);
         let _lock = os::lock(&dir.join("lock"))?;
         let read = |entry: fs::DirEntry| {
-            JobId::parse(entry.path().file_stem()?.to_str()?)?;
+            let owner = job.sibling(JobId::parse(entry.path().file_stem()?.to_str()?)?);
             // A ticket is updated by appending, so a write that fails leaves the one before.
             let mut ticket = fs::read(entry.path())
                 .ok()?
                 .rsplit(|&byte| byte == b'\n')
                 .find_map(Ticket::from_slice)?;
+            // A damaged ticket must still be one that its file's name can remove.
+            (ticket.job, ticket.restoring) = (owner.id, entry.path() != ticket::path(&owner));
+            if ticket.restoring && entry.path() != ticket::restore_path(&owner) {
+                return None;
+            }
             if ticket.conversation.is_none() && ticket.opener != ticket.job {
                 ticket.conversation = job.sibling(ticket.opener).conversation();
             }

@@ -1,5 +1,6 @@
-//! The stored form of a job and of its result: one line of JSON, then a body that can be long.
+//! The stored form of a job and of its result: a line of JSON, its checksum, then a body.
 
+use crate::util::checksum_line;
 use crate::util::error::{Error, Reason, Result};
 use crate::util::json::Json;
 use serde_json::Value;
@@ -11,7 +12,8 @@ const MAX_HEADER: u64 = 32 << 20;
 pub fn write_header(out: &mut dyn Write, header: &impl Json) -> io::Result<()> {
     let mut header = header.to_json();
     header["format"] = FORMAT.into();
-    out.write_all(format!("{header}\n").as_bytes())
+    let line = format!("{header}\n");
+    out.write_all((line.clone() + &checksum_line(line.as_bytes())).as_bytes())
 }
 
 /// The header and its length in bytes. `what` names the record in an error.
@@ -27,9 +29,15 @@ pub fn read_header<T: Json>(
             "{what} has format {format}, which this version of agy-mcp-server does not know. Restart the client, so that it uses the newest."
         )));
     }
+    let (expected, mut found) = (checksum_line(&line), Vec::new());
+    source
+        .take(expected.len() as u64)
+        .read_to_end(&mut found)
+        .map_err(|error| damaged(what, &error))?;
+    let header = T::from_json(&header).filter(|_| found == expected.as_bytes());
     Ok((
-        T::from_json(&header).ok_or_else(|| damaged(what, &"a field is missing"))?,
-        line.len() as u64,
+        header.ok_or_else(|| damaged(what, &"its checksum does not match"))?,
+        (line.len() + found.len()) as u64,
     ))
 }
 

@@ -29,9 +29,11 @@ impl Job {
                 self.id
             )));
         }
-        if finished.outcome.tracked && !self.project(&spec).is_kept()? {
+        if finished.outcome.tracked
+            && !self.project(&spec).is_kept(finished.outcome.total_files.unwrap_or(0))?
+        {
             return Err(Reason::NotFound.because(format!(
-                "The snapshots of job {} are no longer in the jobs folder.",
+                "The snapshots of job {} are damaged, or no longer in the jobs folder.",
                 self.id
             )));
         }

@@ -61,9 +61,14 @@ impl<'a> Fields<'a> {
 
     /// The objects in a field that holds an array.
     pub fn objects(&self, name: &str) -> impl Iterator<Item = Fields<'a>> + use<'a> {
-        let items: Vec<&RawValue> =
-            self.raw(name).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
-        items.into_iter().filter_map(|item| Fields::parse(item.get()))
+        let mut array =
+            Scanner { text: self.raw(name).unwrap_or_default(), at: 0, fields: Vec::new() };
+        let mut separator = b'[';
+        let next = move || {
+            array.expect(std::mem::replace(&mut separator, b','))?;
+            array.value(0)
+        };
+        std::iter::from_fn(next).fuse().filter_map(Fields::parse)
     }
 
     /// A string field that is not empty.

@@ -31,3 +31,8 @@ pub fn hash(bytes: &[u8]) -> u64 {
         words.iter().fold(bytes.len() as u64, |state, word| mix(state, u64::from_le_bytes(*word)));
     rest.iter().fold(state, |state, &byte| mix(state, byte.into()))
 }
+
+/// The line that follows a stored line of JSON: damage can leave valid JSON with another meaning.
+pub fn checksum_line(line: &[u8]) -> String {
+    format!("{:016x}\n", hash(line))
+}

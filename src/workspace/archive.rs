@@ -27,9 +27,10 @@ const SCHEMA: &str = "
     CREATE TABLE marks (id INTEGER PRIMARY KEY, owner TEXT NOT NULL, listing INTEGER NOT NULL, head TEXT NOT NULL);
     CREATE INDEX marks_by_owner ON marks (owner);
     CREATE TABLE changes (owner TEXT, path BLOB, old BLOB, new BLOB, origin TEXT NOT NULL,
-        place TEXT NOT NULL, applied_by TEXT, PRIMARY KEY (owner, path)) WITHOUT ROWID;
+        place TEXT NOT NULL, applied_by TEXT, sum INTEGER NOT NULL, PRIMARY KEY (owner, path)) WITHOUT ROWID;
     -- The steps of an undo or apply that has not ended, and whether its writes have begun.
-    CREATE TABLE journal (path BLOB PRIMARY KEY, old BLOB, new BLOB, begun INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE journal (path BLOB PRIMARY KEY, old BLOB, new BLOB, begun INTEGER NOT NULL,
+        sum INTEGER NOT NULL) WITHOUT ROWID;
     PRAGMA user_version = 1;
     COMMIT;";
 
@@ -234,11 +235,11 @@ impl Archive {
 
     /// In the order of their paths.
     pub fn changes(&self, owner: &str) -> io::Result<Vec<Recorded>> {
-        let query = "SELECT path, old, new, origin, place, applied_by FROM changes WHERE owner = ?1 ORDER BY path";
+        let query = "SELECT path, old, new, sum, origin, place, applied_by FROM changes WHERE owner = ?1 ORDER BY path";
         self.rows(query, [owner], |row| {
             let (path, change) = read_change(row)?;
             let (origin, place, applied_by) =
-                (read_word(row, 3)?, read_word(row, 4)?, row.get(5).io()?);
+                (read_word(row, 4)?, read_word(row, 5)?, row.get(6).io()?);
             Ok(Recorded { owner: owner.into(), path, change, origin, place, applied_by })
         })
     }
@@ -246,13 +247,22 @@ impl Archive {
     pub fn record(&self, records: &[Recorded]) -> io::Result<()> {
         let mut insert = self
             .db
-            .prepare("INSERT OR REPLACE INTO changes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)")
+            .prepare("INSERT OR REPLACE INTO changes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)")
             .io()?;
         records.iter().try_for_each(
             |Recorded { owner, path, change, origin, place, applied_by }| {
                 let (old, new) = (change.old.map(Node::encode), change.new.map(Node::encode));
                 insert
-                    .execute((owner, path, old, new, origin.word(), place.word(), applied_by))
+                    .execute((
+                        owner,
+                        path,
+                        old,
+                        new,
+                        origin.word(),
+                        place.word(),
+                        applied_by,
+                        checksum(path, *change),
+                    ))
                     .map(drop)
                     .io()
             },
@@ -261,7 +271,7 @@ impl Archive {
 
     /// The steps, and whether their writes have begun.
     pub fn journal(&self) -> io::Result<(Changes, bool)> {
-        let steps = self.rows("SELECT path, old, new FROM journal", [], read_change)?;
+        let steps = self.rows("SELECT path, old, new, sum FROM journal", [], read_change)?;
         let begun = self
             .db
             .query_row("SELECT EXISTS (SELECT 1 FROM journal WHERE begun)", [], |row| row.get(0))
@@ -271,10 +281,15 @@ impl Archive {
 
     pub fn set_journal(&self, steps: &Changes) -> io::Result<()> {
         self.db.execute("DELETE FROM journal", []).io()?;
-        let mut insert = self.db.prepare("INSERT INTO journal VALUES (?1, ?2, ?3, 0)").io()?;
+        let mut insert = self.db.prepare("INSERT INTO journal VALUES (?1, ?2, ?3, 0, ?4)").io()?;
         steps.iter().try_for_each(|(path, step)| {
             insert
-                .execute((path, step.old.map(Node::encode), step.new.map(Node::encode)))
+                .execute((
+                    path,
+                    step.old.map(Node::encode),
+                    step.new.map(Node::encode),
+                    checksum(path, *step),
+                ))
                 .map(drop)
                 .io()
         })
@@ -296,7 +311,7 @@ impl Archive {
         let mut listings =
             self.rows("SELECT listing FROM marks UNION SELECT listing FROM latest", [], id)?;
         let changes = self.rows(
-            "SELECT path, old, new FROM changes UNION ALL SELECT path, old, new FROM journal",
+            "SELECT path, old, new, sum FROM changes UNION ALL SELECT path, old, new, sum FROM journal",
             [],
             read_change,
         )?;
@@ -329,5 +344,17 @@ fn read_word<T: Json>(row: &Row, column: usize) -> io::Result<T> {
 
 fn read_change(row: &Row) -> io::Result<(Relative, Change)> {
     let node = |column| row.get::<_, Option<_>>(column).io()?.map(Node::decode).transpose();
-    Ok((row.get(0).io()?, Change { old: node(1)?, new: node(2)? }))
+    let (path, change): (Relative, _) = (row.get(0).io()?, Change { old: node(1)?, new: node(2)? });
+    if row.get::<_, i64>(3).io()? == checksum(&path, change) {
+        Ok((path, change))
+    } else {
+        Err(node::damaged())
+    }
+}
+
+/// SQLite does not notice a damaged row, and these decide what is written where.
+fn checksum(path: &[u8], change: Change) -> i64 {
+    let [old, new] =
+        [change.old, change.new].map(|node| node.map(Node::encode).unwrap_or_default());
+    hash(&[path, &old, &new].concat()) as i64
 }

@@ -34,9 +34,17 @@ impl Project {
         })
     }
 
-    /// An archive that was deleted must not read as a job that changed nothing.
-    pub fn is_kept(&self) -> io::Result<bool> {
-        self.with_archive(|archive| Ok(!archive.marks(&self.owner)?.is_empty()))
+    /// Whether the archive still holds all the job's changed files. One that was deleted or has lost
+    /// rows must not read as a job that changed less.
+    pub fn is_kept(&self, files: u64) -> io::Result<bool> {
+        self.with_archive(|archive| {
+            let kept = archive
+                .changes(&self.owner)?
+                .iter()
+                .filter_map(|record| record.change.of_files())
+                .count();
+            Ok(kept as u64 == files && !archive.marks(&self.owner)?.is_empty())
+        })
     }
 
     /// A path as a user gives it, relative or absolute. None if it is outside the project.

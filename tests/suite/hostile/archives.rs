@@ -82,3 +82,12 @@ fn an_archive_cut_short_is_undone_wholly_or_not_at_all() {
         scene.undo();
     }
 }
+
+#[test]
+fn an_archive_with_a_flipped_bit_is_undone_wholly_or_not_at_all() {
+    let (scene, mut dice) = (Scene::new(), Dice(16));
+    for _ in 0..40 {
+        fs::write(&scene.archive, dice.scratch(&scene.sound)).unwrap();
+        scene.undo();
+    }
+}

@@ -86,3 +86,13 @@ fn a_request_of_many_small_values_takes_bounded_memory() {
     assert_eq!(server.receive(|_| true)["error"]["code"], -32600);
     os::assert_peak_memory_below(server.pid(), 64);
 }
+
+#[test]
+fn an_event_of_many_small_values_takes_bounded_memory() {
+    let (world, server) = setup();
+    let values = "0,".repeat(8 * MIB - 100);
+    let line = world.write("line", &format!(r#"{{"event":"result","result":{{"status":"SUCCESS","response":"x","denied_actions":[{values}0]}}}}{}"#, "\n"));
+    let job = server.start(task!([["replay", line], ["stdout", " ".repeat(100000)], world.gate()]));
+    world.await_agy(&job);
+    os::assert_peak_memory_below(world.runner(&job), 64);
+}

@@ -119,3 +119,26 @@ fn a_spoilt_cache_stops_no_job() {
         fs::write(path, bytes).unwrap();
     }
 }
+
+#[test]
+fn a_result_that_is_altered_or_cut_short_is_no_success() {
+    let (world, server) = setup();
+    let failed = server.run(task!([["fail", "It broke."]])).failed("agy_error");
+    let path = world.job_file(&failed, "result");
+    fs::write(&path, fs::read_to_string(&path).unwrap().replace("failure", "failurd")).unwrap();
+    server.result(&failed).failed("interrupted").mentions("message", "damaged");
+    let cut = server.run(plain!()).succeeded();
+    let path = world.job_file(&cut, "result");
+    fs::write(&path, fs::read(&path).unwrap().strip_suffix(b"ne.").unwrap()).unwrap();
+    server.result(&cut).failed("interrupted").mentions("message", "damaged");
+}
+
+#[test]
+fn a_ticket_that_names_another_job_holds_up_nothing() {
+    let (world, server) = setup();
+    let [named, holder] = [(); 2].map(|()| server.run(plain!()).succeeded());
+    let ticket = json!({"job": named.id(), "opener": named.id(), "place": 0, "slots": 8,
+        "running": true, "dirs": [world.project]});
+    fs::write(Path::new(&world.jobs).join("queue").join(holder.id()), ticket.to_string()).unwrap();
+    server.run(plain!()).succeeded();
+}
