@@ -1,4 +1,5 @@
-//! The settings, read once from the environment. One that cannot be read is an error, never a default.
+//! The settings, read once from the environment. One that cannot be read is an error, never a
+//! default.
 
 use crate::os;
 use crate::util::error::{Error, Result, invalid};
@@ -85,7 +86,8 @@ impl Config {
 fn unreadable(name: &str, expected: &str) -> Error {
     let value = env::var_os(name).unwrap_or_default();
     invalid(format!(
-        "The setting {name} is {value:?}, but it must be {expected}. Correct it where this server is registered, then restart the client."
+        "The setting {name} is {value:?}, but it must be {expected}. Correct it where this \
+         server is registered, then restart the client."
     ))
 }
 

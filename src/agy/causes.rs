@@ -73,18 +73,23 @@ impl Cause {
         match self {
             // What agy said is left out: it can hold a sign-in link.
             Cause::SignIn => Reason::NotSignedIn.because(
-                "agy is not signed in. Run `agy` in a terminal and sign in. If you are signed in there, the client may have \
-                 dropped variables that agy needs, such as DBUS_SESSION_BUS_ADDRESS, XDG_RUNTIME_DIR, HTTPS_PROXY or \
-                 GEMINI_API_KEY: forward them to this server.",
+                "agy is not signed in. Run `agy` in a terminal and sign in. If you are signed in \
+                 there, the client may have dropped variables that agy needs, such as \
+                 DBUS_SESSION_BUS_ADDRESS, XDG_RUNTIME_DIR, HTTPS_PROXY or GEMINI_API_KEY: \
+                 forward them to this server.",
             ),
-            Cause::Model => Reason::InvalidModel
-                .because(format!("agy refused the model or effort: {said}\nChoose another; antigravity_models lists their ids.")),
-            Cause::Quota | Cause::Exhausted => Reason::QuotaExhausted.because(format!(
-                "The quota is used up: {said}\nWait for the reset, or call antigravity_continue with a model from another \
-                 quota group; antigravity_models shows what is left."
+            Cause::Model => Reason::InvalidModel.because(format!(
+                "agy refused the model or effort: {said}\nChoose another; \
+                     antigravity_models lists their ids."
             )),
-            Cause::Unavailable => Reason::Unavailable
-                .because(format!("agy could not reach its model: {said}\nCheck the network and HTTPS_PROXY, or try again later.")),
+            Cause::Quota | Cause::Exhausted => Reason::QuotaExhausted.because(format!(
+                "The quota is used up: {said}\nWait for the reset, or call antigravity_continue \
+                 with a model from another quota group; antigravity_models shows what is left."
+            )),
+            Cause::Unavailable => Reason::Unavailable.because(format!(
+                "agy could not reach its model: {said}\nCheck the network and \
+                     HTTPS_PROXY, or try again later."
+            )),
         }
     }
 }

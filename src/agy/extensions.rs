@@ -55,8 +55,9 @@ impl Extensions {
             return Ok(());
         }
         Err(Reason::NotAllowed.because(format!(
-            "agy would run this project's own hooks, MCP servers or plugins outside its sandbox: {}. If you trust them, open agy in {} \
-             and trust the folder, which adds it to trustedWorkspaces.",
+            "agy would run this project's own hooks, MCP servers or plugins outside its sandbox: \
+             {}. If you trust them, open agy in {} and trust the folder, which adds it to \
+             trustedWorkspaces.",
             some_of(self.0.iter().map(|(path, ..)| path.to_string_lossy())),
             project.display()
         )))

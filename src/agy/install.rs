@@ -85,9 +85,12 @@ pub fn locate(config: &Config) -> Result<PathBuf> {
         .iter()
         .flat_map(|name| on_path.iter().chain(&installed).map(move |dir| dir.join(name)));
     candidates.find(|path| os::is_program(path)).ok_or_else(|| {
-        let list = |dirs: &[PathBuf]| dirs.iter().map(|dir| dir.to_string_lossy()).collect::<Vec<_>>().join(", ");
+        let list = |dirs: &[PathBuf]| {
+            dirs.iter().map(|dir| dir.to_string_lossy()).collect::<Vec<_>>().join(", ")
+        };
         Reason::AgyNotFound.because(format!(
-            "agy was not found in {}, nor on PATH ({}). Install the Antigravity CLI, or set {AGY_PATH} to its path.",
+            "agy was not found in {}, nor on PATH ({}). Install the Antigravity CLI, or set \
+             {AGY_PATH} to its path.",
             list(&installed),
             text::clip(&list(&on_path), 2000),
         ))
@@ -180,7 +183,8 @@ pub fn sandbox_works(config: &Config) -> bool {
     })
 }
 
-/// The variable to set where the user's shell, from Homebrew or Nix, cannot start in the macOS sandbox.
+/// The variable to set where the user's shell, from Homebrew or Nix, cannot start in the macOS
+/// sandbox.
 pub fn sandbox_shell(access: Access) -> Option<(&'static str, &'static str)> {
     let elsewhere =
         || env::var_os("SHELL").is_some_and(|shell| !Path::new(&shell).starts_with("/bin"));
@@ -188,7 +192,8 @@ pub fn sandbox_shell(access: Access) -> Option<(&'static str, &'static str)> {
         .then_some(("SHELL", "/bin/zsh"))
 }
 
-/// Withholds the calling client's credentials, and the `GIT_*` variables that point at another repository.
+/// Withholds the calling client's credentials, and the `GIT_*` variables that point at another
+/// repository.
 pub fn prepare_environment(command: &mut Command, config: &Config) {
     let withheld = |name: &OsStr| {
         let name = name.to_string_lossy().to_uppercase();

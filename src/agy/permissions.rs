@@ -101,7 +101,8 @@ impl Permissions<'_> {
             if !self.dirs().any(|dir| os::is_within(dir, &secret)) {
                 secrets.push(secret);
             } else if !self.dirs().any(|dir| dir == secret) {
-                // Deny beats allow, so a project under `~/.codex/worktrees` is spared by denying all around it.
+                // Deny beats allow, so a project under `~/.codex/worktrees` is spared by denying
+                // all around it.
                 existing.extend(
                     fs::read_dir(&secret).into_iter().flatten().flatten().map(|entry| entry.path()),
                 );
@@ -136,7 +137,11 @@ impl Permissions<'_> {
                 .filter(|_| self.access == Access::Edit)
                 .collect();
             if self.sandbox {
-                note.push("Commands run in a sandbox with no network, where installs and commits fail. Never ask to leave it.".into());
+                note.push(
+                    "Commands run in a sandbox with no network, where installs and commits \
+                     fail. Never ask to leave it."
+                        .into(),
+                );
             }
             match (self.sandbox, allowed.is_empty()) {
                 (true, true) => {}
@@ -149,7 +154,11 @@ impl Permissions<'_> {
                     note.push(format!("Run no command but these: {}.", json!(allowed)))
                 }
             }
-            note.push("Nobody can approve a request, and a refused one ends your turn: say what you could not do instead.".into());
+            note.push(
+                "Nobody can approve a request, and a refused one ends your turn: say what \
+                 you could not do instead."
+                    .into(),
+            );
         }
         note.join(" ")
     }
@@ -183,14 +192,16 @@ pub fn check_command(command: &str) -> Result<()> {
         || command.contains(syntax)
     {
         return Err(invalid(format!(
-            "allow_commands takes the plain first words of one command each, such as \"npm install\", with no pattern and none of \
-             {SHELL_SYNTAX}*; {command:?} is not that. To allow everything, use yolo."
+            "allow_commands takes the plain first words of one command each, such as \"npm \
+             install\", with no pattern and none of {SHELL_SYNTAX}*; {command:?} is not that. To \
+             allow everything, use yolo."
         )));
     }
     Ok(())
 }
 
-/// The entries for `allow_commands` that cover a command line: the plain start of each of its commands.
+/// The entries for `allow_commands` that cover a command line: the plain start of each of its
+/// commands.
 pub fn plain_commands(line: &str) -> Vec<String> {
     let start = |command: &str| {
         command
@@ -210,7 +221,8 @@ pub fn check_dir(dir: &Path) -> Result<()> {
         .is_none_or(|text| text.contains(|c: char| c.is_control() || c == '*' || c == '?'))
     {
         return Err(invalid(format!(
-            "{dir:?} cannot be named in agy's permission rules. Use a path in UTF-8 without *, ? or control characters."
+            "{dir:?} cannot be named in agy's permission rules. Use a path in UTF-8 without *, ? \
+             or control characters."
         )));
     }
     Ok(())

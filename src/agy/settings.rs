@@ -42,7 +42,11 @@ impl UserSettings {
             })
         };
         parse().map_err(|problem: String| {
-            invalid(format!("agy's settings in {} cannot be read, so its deny rules are unknown: {problem}. Repair that file; it must be JSON in UTF-8.", path.display()))
+            invalid(format!(
+                "agy's settings in {} cannot be read, so its deny rules are unknown: \
+                 {problem}. Repair that file; it must be JSON in UTF-8.",
+                path.display()
+            ))
         })
     }
 

@@ -36,7 +36,8 @@ impl Stderr {
             Some(("error" | "Error", error)) => Some(error.trim().into()),
             _ => None,
         };
-        // A sign-in problem that agy does not call an error is somebody else's, such as an MCP server's.
+        // A sign-in problem that agy does not call an error is somebody else's, such as an MCP
+        // server's.
         let said = error.as_deref().unwrap_or(line);
         if let Some((cause, _)) = causes::find([said])
             && (error.is_some() || self.awaits_sign_in || cause != Cause::SignIn)

@@ -84,7 +84,8 @@ impl Case<'_> {
         }
         if let Some(Stop::WroteWhileReading(path)) = self.evidence.stop {
             return Some(Reason::AgyError.because(format!(
-                "agy wrote {} in a read-only job although its rules forbid that, so it was stopped. Check that file, and run `agy update`.",
+                "agy wrote {} in a read-only job although its rules forbid that, so it was \
+                 stopped. Check that file, and run `agy update`.",
                 text::clip(path, 1000)
             )));
         }
@@ -103,7 +104,8 @@ impl Case<'_> {
         }
         if self.timed_out() {
             return Some(Reason::TimedOut.because(
-                "The job's time limit expired before agy finished. Call antigravity_continue to go on, with a larger print_timeout_seconds.",
+                "The job's time limit expired before agy finished. Call antigravity_continue to \
+                 go on, with a larger print_timeout_seconds.",
             ));
         }
         if !self.ending.denied_actions.is_empty()
@@ -140,16 +142,25 @@ impl Case<'_> {
             return Some(self.unexplained(bad_exit));
         }
         if !has_answer {
-            return Some(Reason::NoOutput.because("agy ended without an answer. Check what it changed, then try again or call antigravity_continue."));
+            return Some(Reason::NoOutput.because(
+                "agy ended without an answer. Check what it changed, then try again or \
+                 call antigravity_continue.",
+            ));
         }
         if self.cut_background_work() {
             return Some(Reason::Incomplete.because(
-                "agy ended background tasks that were still running. Call antigravity_continue and ask it to finish them in the foreground.",
+                "agy ended background tasks that were still running. Call antigravity_continue \
+                 and ask it to finish them in the foreground.",
             ));
         }
-        (self.evidence.wants_structured_output && self.ending.structured_output.is_none()).then(|| {
-            Reason::Incomplete.because("agy gave no value for json_schema. Call antigravity_continue with the schema and ask for it.")
-        })
+        (self.evidence.wants_structured_output && self.ending.structured_output.is_none()).then(
+            || {
+                Reason::Incomplete.because(
+                    "agy gave no value for json_schema. Call antigravity_continue with the \
+                 schema and ask for it.",
+                )
+            },
+        )
     }
 
     /// The named cause that outranks a plain failure, and the words that name it.
@@ -178,7 +189,8 @@ impl Case<'_> {
             if matches!(plain, Reason::PermissionDenied | Reason::Interrupted) {
                 return None;
             }
-            // Information lines may quote the prompt, and start-up logs sign-in trouble that it then overcomes.
+            // Information lines may quote the prompt, and start-up logs sign-in trouble that it
+            // then overcomes.
             let log = (self.evidence.log)();
             let started = self.evidence.turn.conversation.is_some();
             let lines =
@@ -202,8 +214,9 @@ impl Case<'_> {
             .filter(|named| !named.eq_ignore_ascii_case(requested));
         (named.is_some() || self.evidence.stderr.unknown_conversation).then(|| {
             Reason::ResumeFailed.because(format!(
-                "agy did not resume conversation {requested} but began {}, so it was stopped. agy may have removed the old one; \
-                 start again with run_antigravity and give the context in the prompt.",
+                "agy did not resume conversation {requested} but began {}, so it was stopped. \
+                 agy may have removed the old one; start again with run_antigravity and give the \
+                 context in the prompt.",
                 named.unwrap_or("a new one")
             ))
         })
@@ -270,8 +283,10 @@ impl Case<'_> {
         {
             option = format!("read_only: false and {option}");
         }
-        Reason::PermissionDenied
-            .because(format!("agy was refused {what}, which ended its turn.\nTo allow it, call antigravity_continue with {option}."))
+        Reason::PermissionDenied.because(format!(
+            "agy was refused {what}, which ended its turn.\nTo allow it, call \
+                 antigravity_continue with {option}."
+        ))
     }
 
     fn unexplained(&self, bad_exit: Option<i32>) -> Error {

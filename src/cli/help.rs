@@ -10,7 +10,11 @@ const CONFIG: &str = "Print what registers this program in a client";
 
 pub fn overview() {
     let out = Terminal::stdout();
-    out.paragraph("", "Hands coding tasks to Google's Antigravity CLI (agy). With no arguments, it serves MCP on stdin and stdout.");
+    out.paragraph(
+        "",
+        "Hands coding tasks to Google's Antigravity CLI (agy). With no arguments, it \
+         serves MCP on stdin and stdout.",
+    );
     out.line(&format!("\nUsage: {PROGRAM} [COMMAND [ARGUMENTS]]\n\nCommands:"));
     for (name, summary) in
         COMMANDS.iter().map(|command| (command.name, command.summary)).chain([("config", CONFIG)])
@@ -18,7 +22,11 @@ pub fn overview() {
         out.paragraph(&format!("  {name:<12}"), summary);
     }
     out.line("");
-    out.paragraph("", "COMMAND --help describes a command; --version prints the version. The exit status is 0 for success, 1 for a failed job or a refused call, and 2 for bad usage.");
+    out.paragraph(
+        "",
+        "COMMAND --help describes a command; --version prints the version. The exit status \
+         is 0 for success, 1 for a failed job or a refused call, and 2 for bad usage.",
+    );
 }
 
 pub fn config() {

@@ -42,7 +42,13 @@ pub fn main(words: impl Iterator<Item = std::ffi::OsString>) -> ExitCode {
 /// Someone who starts the server by hand would otherwise face a silent prompt.
 pub fn greet_a_person() {
     if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
-        Terminal::stderr().paragraph("", &format!("{PROGRAM} is waiting for an MCP client on stdin. Press Ctrl-C to quit; `{PROGRAM} --help` lists the commands."));
+        Terminal::stderr().paragraph(
+            "",
+            &format!(
+                "{PROGRAM} is waiting for an MCP client on stdin. Press Ctrl-C to quit; \
+             `{PROGRAM} --help` lists the commands."
+            ),
+        );
     }
 }
 

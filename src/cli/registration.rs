@@ -1,5 +1,5 @@
-//! `config CLIENT`: what registers this binary in a client. The advice goes to stderr, so that stdout
-//! can be run or appended as it is.
+//! `config CLIENT`: what registers this binary in a client. The advice goes to stderr, so that
+//! stdout can be run or appended as it is.
 
 use super::commands::suggestion;
 use super::terminal::{Terminal, inert_json};

@@ -56,7 +56,8 @@ impl Terminal {
         } else if let Err(error) =
             io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush())
         {
-            // A reader such as `head` has all it wants, and the command's outcome stands. A full disk is a failure.
+            // A reader such as `head` has all it wants, and the command's outcome stands. A full
+            // disk is a failure.
             if error.kind() != io::ErrorKind::BrokenPipe {
                 Terminal::stderr().line(&format!("The output could not be written: {error}"));
                 process::exit(1);
@@ -212,7 +213,8 @@ pub fn shorten(text: &str, room: usize) -> String {
     }
 }
 
-/// Breaks at a space, or in Chinese anywhere. A long path or id stays whole, so that it can be copied.
+/// Breaks at a space, or in Chinese anywhere. A long path or id stays whole, so that it can be
+/// copied.
 fn wrap(mut line: &str, room: usize) -> Vec<&str> {
     let mut lines = Vec::new();
     while let start = start_within(line, room)

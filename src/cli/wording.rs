@@ -25,7 +25,8 @@ pub fn in_our_words(mut text: &str) -> String {
     said
 }
 
-/// Our form of a tool's name, or of an argument's with the value after it, and the text that is left.
+/// Our form of a tool's name, or of an argument's with the value after it, and the text that is
+/// left.
 fn translate<'a>(word: &str, rest: &'a str) -> Option<(String, &'a str)> {
     if let Some(command) = COMMANDS.iter().find(|command| command.tool.name == word) {
         return Some((format!("`{PROGRAM} {}`", command.name), rest));

@@ -5,11 +5,15 @@ use std::path::Path;
 
 const WORKING_RULES: &str = "\
 Carry out the task below under these rules.
-- Work only inside the project, unless the task allows more. Leave unrelated files and the user's existing changes as they are.
-- Look at the repository first. Make the change; do not merely describe it. Run the relevant build, checks and tests, and say which passed.
+- Work only inside the project, unless the task allows more. Leave unrelated files and the \
+  user's existing changes as they are.
+- Look at the repository first. Make the change; do not merely describe it. Run the relevant \
+  build, checks and tests, and say which passed.
 - Do not commit, push or rewrite history. Leave production systems alone.
-- Where the task splits safely, use subagents in parallel. Give parallel writers separate directories and isolated workspaces.
-- Keep these serial: API contracts, database migrations, root dependency files, lock files and the final integration test.
+- Where the task splits safely, use subagents in parallel. Give parallel writers separate \
+  directories and isolated workspaces.
+- Keep these serial: API contracts, database migrations, root dependency files, lock files and \
+  the final integration test.
 
 Task:
 ";
@@ -29,7 +33,8 @@ pub fn file_list(names: &str) -> String {
 
 pub fn copy(copy: &Path, project: &Path) -> String {
     format!(
-        "{} is a private copy that stands for the project {}: work in the copy, whichever the task names.\n",
+        "{} is a private copy that stands for the project {}: work in the copy, whichever the \
+         task names.\n",
         copy.display(),
         project.display()
     )
@@ -37,7 +42,7 @@ pub fn copy(copy: &Path, project: &Path) -> String {
 
 pub fn fix(command: &str, how: &str, output: &str) -> String {
     format!(
-        "Your work was checked with `{command}`, which {how}. Fix the cause, and do not weaken the check. \
-         The end of its output:\n\n{output}"
+        "Your work was checked with `{command}`, which {how}. Fix the cause, and do not weaken \
+         the check. The end of its output:\n\n{output}"
     )
 }

@@ -19,7 +19,8 @@ pub fn now_and_then(finished: &Job) {
         return;
     }
     let _ = os::write_private(&stamp, days.as_bytes());
-    // What ended while this job ran may not have been collected yet, however short the keeping time.
+    // What ended while this job ran may not have been collected yet, however short the keeping
+    // time.
     let cutoff = clock::now().saturating_sub(keep).min(finished.id.created());
     let mut by_project = BTreeMap::<_, Vec<_>>::new();
     for job in Job::ids(config).unwrap_or_default().into_iter().map(|id| finished.sibling(id)) {

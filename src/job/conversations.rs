@@ -48,8 +48,8 @@ pub fn jobs_behind(opener: &Job) -> io::Result<Vec<Job>> {
 }
 
 /// What a follow-up inherits from, given the turns newest first. A job that ended before agy took
-/// it up is passed over, unless it was read-only or isolated: access never widens by accident. For the same
-/// reason, a record that cannot be read is an error.
+/// it up is passed over, unless it was read-only or isolated: access never widens by accident. For
+/// the same reason, a record that cannot be read is an error.
 pub fn inheritance(turns: &[Job]) -> Result<Option<Spec>> {
     let (mut read_only, mut isolate) = (false, false);
     for (newer, job) in turns.iter().enumerate() {

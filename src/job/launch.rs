@@ -57,7 +57,8 @@ fn hand_over(spec: &Spec, prompt: &str) -> io::Result<Receipt> {
     let pipes = runner.stdin.take().zip(runner.stdout.take());
     spawn("reap", move || drop(runner.wait()))?;
     let (mut request, answer) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-    // The prompt goes as JSON, so that a runner never acts on the half that a killed server left it.
+    // The prompt goes as JSON, so that a runner never acts on the half that a killed server left
+    // it.
     let sent = record::write_header(&mut request, spec)
         .and_then(|()| request.write_all(prompt.to_owned().to_line().as_bytes()));
     drop(request);

@@ -50,7 +50,10 @@ pub fn check_access(config: &Config, needed: Access, what: &str) -> Result<()> {
 /// The checks whose answer does not change while a job waits.
 pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
     if config.inside_job {
-        return Err(Reason::NotAllowed.because("This server runs inside an agy job, and a job may not start jobs. Do the work yourself."));
+        return Err(Reason::NotAllowed.because(
+            "This server runs inside an agy job, and a job may not start jobs. Do the work \
+             yourself.",
+        ));
     }
     check_access(
         config,
@@ -115,7 +118,8 @@ pub(super) fn clear_turn(config: &Config, spec: &Spec, dir: &Path) -> Result<Cle
     } else {
         UserSettings::read(&config.home)?
     };
-    // Further directories are granted by rule where agy takes rules: `--add-dir` would load their hooks.
+    // Further directories are granted by rule where agy takes rules: `--add-dir` would load their
+    // hooks.
     let added = spec.add_dirs.iter().filter(|_| !spec.agy.takes_settings);
     let workspaces: Vec<_> = [dir.to_owned()].into_iter().chain(added.clone().cloned()).collect();
     let extensions: Vec<_> = workspaces.iter().map(|dir| Extensions::find(dir)).collect();

@@ -84,7 +84,8 @@ impl Queue {
                 if ticket.restoring {
                     other.settle_restore()?;
                 } else {
-                    // One that cannot be recorded now is recovered at a later look; it must not block the rest.
+                    // One that cannot be recorded now is recovered at a later look; it must not
+                    // block the rest.
                     let _ = recovery::recover(&other);
                     give_up_claims(&other)?;
                 }
@@ -134,7 +135,8 @@ fn in_the_way(tickets: &[Ticket], own: &Ticket, other: &Ticket) -> bool {
         || other.shares_conversation(own)
 }
 
-/// Enters a job, and calls `publish` to make it visible, unless it is a duplicate or the queue is full.
+/// Enters a job, and calls `publish` to make it visible, unless it is a duplicate or the queue is
+/// full.
 pub fn admit(
     job: &Job,
     spec: &Spec,

@@ -26,7 +26,8 @@ pub fn read_header<T: Json>(
     let header: Value = serde_json::from_slice(&line).map_err(|error| damaged(what, &error))?;
     if let Some(format) = header["format"].as_u64().filter(|&format| format != FORMAT) {
         return Err(Reason::NotAllowed.because(format!(
-            "{what} has format {format}, which this version of agy-mcp-server does not know. Restart the client, so that it uses the newest."
+            "{what} has format {format}, which this version of agy-mcp-server does not know. \
+             Restart the client, so that it uses the newest."
         )));
     }
     let (expected, mut found) = (checksum_line(&line), Vec::new());

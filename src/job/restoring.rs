@@ -40,7 +40,8 @@ impl Job {
         Ok((spec, finished.outcome.tracked))
     }
 
-    /// The diff of the paths under `within`, and a warning. It is made for a first page and kept for the rest.
+    /// The diff of the paths under `within`, and a warning. It is made for a first page and kept
+    /// for the rest.
     pub fn diff(
         &self,
         within: &str,

@@ -57,7 +57,10 @@ fn accept() -> Result<std::result::Result<Owned, Job>> {
     let job = Job::at(&Arc::new(Config::from_env()?), JobId::new());
     let unusable = |error: io::Error| {
         let Error { reason, message } = error.into();
-        reason.because(format!("The job could not be saved, so it was not started: {message} {JOBS_DIR} chooses the jobs folder."))
+        reason.because(format!(
+            "The job could not be saved, so it was not started: {message} {JOBS_DIR} \
+             chooses the jobs folder."
+        ))
     };
     make_folder(&job).map_err(unusable)?;
     let accepted = enter(job.clone(), spec, prompt, unusable);

@@ -71,7 +71,8 @@ impl Wait {
     }
 }
 
-/// For each queued ticket in order, what it waits for, if anything. `tickets` is in order of arrival.
+/// For each queued ticket in order, what it waits for, if anything. `tickets` is in order of
+/// arrival.
 pub fn plan(tickets: &[Ticket]) -> impl Iterator<Item = (&Ticket, Option<Wait>)> {
     let mut taken =
         tickets.iter().filter(|ticket| ticket.running && !ticket.restoring).count() as u64;

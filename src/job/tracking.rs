@@ -63,8 +63,9 @@ pub fn check_follow_up(turns: &[Job], next: &Spec) -> Result<()> {
                 || turn.has_unapplied_work(&spec)?)
         {
             return Err(Reason::Conflict.because(format!(
-                "Job {} of this conversation has work in a private copy of {} that is not applied, so isolate and cwd cannot change. \
-                 Call antigravity_job_apply first, or start a new conversation.",
+                "Job {} of this conversation has work in a private copy of {} that is not \
+                 applied, so isolate and cwd cannot change. Call antigravity_job_apply first, or \
+                 start a new conversation.",
                 turn.id,
                 spec.cwd.display()
             )));
@@ -113,7 +114,8 @@ impl Tracking {
         stopped: &dyn Fn() -> bool,
     ) -> io::Result<Vec<String>> {
         let turns = job.isolated_turns(spec);
-        // The conversation remembers its paths. A copy that is still there holds work that could not be saved.
+        // The conversation remembers its paths. A copy that is still there holds work that could
+        // not be saved.
         let earlier = turns
             .iter()
             .find_map(|turn| Tracking::resume(turn, spec)?.holder)
@@ -157,11 +159,17 @@ impl Tracking {
                     draft.warn(format!("The job's copy could not be removed: {error}."));
                 }
             }
-            Err(error) if self.holder.as_ref().is_some_and(|holder| holder.exists()) => draft.fail(Reason::Incomplete.because(format!(
-                "The job's changes could not be saved: {error}. They are still in {}; take them from there, then remove it.",
-                self.tracker.dir.display()
-            ))),
-            Err(error) => draft.warn(format!("What the job changed could not be recorded, so it cannot be shown or undone: {error}.")),
+            Err(error) if self.holder.as_ref().is_some_and(|holder| holder.exists()) => {
+                draft.fail(Reason::Incomplete.because(format!(
+                    "The job's changes could not be saved: {error}. They are still in {}; take \
+                     them from there, then remove it.",
+                    self.tracker.dir.display()
+                )));
+            }
+            Err(error) => draft.warn(format!(
+                "What the job changed could not be recorded, so it cannot be shown or undone: \
+                 {error}."
+            )),
         }
     }
 }

@@ -62,10 +62,15 @@ impl<'a> Work<'a> {
         self.turn(&brief::task(prompt, self.spec.execute))?;
         match &self.spec.verify_command {
             Some(command) => self.verify_and_fix(command),
-            None if self.draft.outcome.succeeded() && self.spec.execute && !self.could_run_commands => Err(Reason::Incomplete.because(
-                "agy could run no command here, so nothing was built or tested. Check the changes, or call antigravity_continue with \
-                 verify_command or allow_commands.",
-            )),
+            None if self.draft.outcome.succeeded()
+                && self.spec.execute
+                && !self.could_run_commands =>
+            {
+                Err(Reason::Incomplete.because(
+                    "agy could run no command here, so nothing was built or tested. Check the \
+                 changes, or call antigravity_continue with verify_command or allow_commands.",
+                ))
+            }
             None => Ok(()),
         }
     }
@@ -107,9 +112,17 @@ impl<'a> Work<'a> {
     /// A follow-up that was queued behind a conversation's first job learns its id only now.
     fn join_conversation(&mut self) -> Result<()> {
         let Some(opener) = self.spec.after else { return Ok(()) };
-        let conversation = self.job.sibling(opener).conversation().filter(|id| is_conversation_id(id)).ok_or_else(|| {
-            Reason::ResumeFailed.because(format!("Job {opener} ended before agy began a conversation, so there is none to continue."))
-        })?;
+        let conversation = self
+            .job
+            .sibling(opener)
+            .conversation()
+            .filter(|id| is_conversation_id(id))
+            .ok_or_else(|| {
+                Reason::ResumeFailed.because(format!(
+                    "Job {opener} ended before agy began a conversation, so there is none to \
+                 continue."
+                ))
+            })?;
         conversations::join(self.job, &conversation)?;
         self.draft.outcome.requested_conversation = Some(conversation.clone());
         self.conversation = Some(conversation);
@@ -182,7 +195,10 @@ impl<'a> Work<'a> {
         );
         if let Some(names) = clearance.new_extensions() {
             self.wrote_extensions = true;
-            self.draft.warn(format!("The job wrote {names}, which agy would run outside its sandbox. Review that before agy runs here again."));
+            self.draft.warn(format!(
+                "The job wrote {names}, which agy would run outside its sandbox. Review \
+                 that before agy runs here again."
+            ));
         }
         Ok(())
     }
@@ -196,7 +212,10 @@ impl<'a> Work<'a> {
         notes += &permissions.note();
         self.could_run_commands = permissions.runs_commands();
         if !self.could_run_commands {
-            self.draft.warn("agy's sandbox cannot work here, so agy may run no command. For tests, use allow_commands or verify_command.");
+            self.draft.warn(
+                "agy's sandbox cannot work here, so agy may run no command. For tests, use \
+                 allow_commands or verify_command.",
+            );
             notes += &brief::file_list(&workspace::list_files(
                 permissions.project,
                 self.job.dir(),
@@ -232,7 +251,8 @@ impl<'a> Work<'a> {
                 || self.conversation.is_none()
             {
                 return Err(Reason::VerifyFailed.because(format!(
-                    "`{}` {how}; verify.output holds the end of what it printed. Call antigravity_continue to have that fixed.",
+                    "`{}` {how}; verify.output holds the end of what it printed. Call \
+                     antigravity_continue to have that fixed.",
                     clip(command, 300)
                 )));
             }
@@ -251,8 +271,14 @@ impl<'a> Work<'a> {
 
 fn stopped(stop: &Stop, what: &str) -> Error {
     match stop {
-        Stop::TimeLimit => Reason::TimedOut.because(format!("The time limit expired before {what} finished. Call again with a larger print_timeout_seconds.")),
-        _ => Reason::Interrupted.because(format!("The process that ran this job was told to end before {what} finished. Call again.")),
+        Stop::TimeLimit => Reason::TimedOut.because(format!(
+            "The time limit expired before {what} finished. Call again with a larger \
+             print_timeout_seconds."
+        )),
+        _ => Reason::Interrupted.because(format!(
+            "The process that ran this job was told to end before {what} finished. Call \
+             again."
+        )),
     }
 }
 

@@ -46,7 +46,8 @@ impl Calls {
         }
     }
 
-    /// Returns a result only if the call is over at once. Otherwise `respond` gets the response later.
+    /// Returns a result only if the call is over at once. Otherwise `respond` gets the response
+    /// later.
     pub fn start(
         &self,
         id: &Value,
@@ -75,7 +76,10 @@ impl Calls {
             ));
         }
         if in_flight.len() >= MAX_IN_FLIGHT {
-            let busy = Reason::Busy.because(format!("{MAX_IN_FLIGHT} calls are being served, which is the limit. Wait for some to return."));
+            let busy = Reason::Busy.because(format!(
+                "{MAX_IN_FLIGHT} calls are being served, which is the limit. Wait for some \
+                 to return."
+            ));
             return Ok(Some(peer.tool_result(busy.into())));
         }
         let began = Instant::now();

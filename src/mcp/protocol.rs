@@ -28,7 +28,8 @@ impl Peer {
         }
     }
 
-    /// A stateless request describes its own sender. Any other belongs to the handshake's `session`.
+    /// A stateless request describes its own sender. Any other belongs to the handshake's
+    /// `session`.
     pub fn of(method: &str, params: &Value, session: Peer) -> Result<Peer, Fault> {
         let meta = |name: &str| &params["_meta"][format!("io.modelcontextprotocol/{name}")];
         let (version, capabilities) = (meta("protocolVersion"), meta("clientCapabilities"));
@@ -42,7 +43,8 @@ impl Peer {
             }
             None | Some(STATELESS) => Err(Fault::new(
                 INVALID_PARAMS,
-                "_meta must hold io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities.",
+                "_meta must hold io.modelcontextprotocol/protocolVersion and \
+                 io.modelcontextprotocol/clientCapabilities.",
             )),
             Some(requested) => Err(Fault {
                 code: UNSUPPORTED_VERSION,
@@ -70,7 +72,11 @@ impl Peer {
     }
 
     pub fn discover(&self) -> Value {
-        self.cacheable(json!({"supportedVersions": supported(), "capabilities": {"tools": {}}, "instructions": INSTRUCTIONS}))
+        self.cacheable(json!({
+            "supportedVersions": supported(),
+            "capabilities": {"tools": {}},
+            "instructions": INSTRUCTIONS,
+        }))
     }
 
     pub fn tool_list(&self) -> Value {
@@ -97,7 +103,12 @@ pub fn initialize(params: &Value) -> Value {
         .into_iter()
         .find(|&known| params["protocolVersion"] == known)
         .unwrap_or(WITH_HANDSHAKE[0]);
-    json!({"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": server_info(), "instructions": INSTRUCTIONS})
+    json!({
+        "protocolVersion": version,
+        "capabilities": {"tools": {}},
+        "serverInfo": server_info(),
+        "instructions": INSTRUCTIONS,
+    })
 }
 
 fn supported() -> Vec<&'static str> {
@@ -119,7 +130,12 @@ fn describe(tool: &Tool) -> Value {
     let annotations = match tool.effect {
         Effect::Reads => json!({"readOnlyHint": true, "openWorldHint": false}),
         Effect::Writes => {
-            json!({"readOnlyHint": false, "destructiveHint": true, "idempotentHint": true, "openWorldHint": false})
+            json!({
+                "readOnlyHint": false,
+                "destructiveHint": true,
+                "idempotentHint": true,
+                "openWorldHint": false,
+            })
         }
         Effect::RunsAgy => {
             json!({"readOnlyHint": false, "destructiveHint": true, "openWorldHint": true})

@@ -48,8 +48,8 @@ pub fn resolve_existing_part(path: &Path) -> PathBuf {
     })
 }
 
-/// What is at `path` under exactly that name, without following a link. Where letter case is ignored,
-/// `foo` would otherwise seem to exist still after it was renamed `Foo`.
+/// What is at `path` under exactly that name, without following a link. Where letter case is
+/// ignored, `foo` would otherwise seem to exist still after it was renamed `Foo`.
 pub fn exact_metadata(path: &Path) -> io::Result<fs::Metadata> {
     let file = fs::symlink_metadata(path)?;
     let respelt = IGNORES_CASE

@@ -208,7 +208,8 @@ fn check_text(kind: Kind, text: &str) -> std::result::Result<String, Problem> {
     match kind {
         _ if text.trim().is_empty() => Err("is empty. Give it a value, or leave it out.".into()),
         Kind::Prompt if size > MAX_PROMPT => Err(format!(
-            "has {size} bytes, and the limit is {MAX_PROMPT} (120 KiB). Put the material in a file and name that file."
+            "has {size} bytes, and the limit is {MAX_PROMPT} (120 KiB). Put the material in a \
+             file and name that file."
         )),
         Kind::Prompt => Ok(text.into()),
         _ if size > MAX_TEXT => Err(format!("has {size} bytes, and the limit is {MAX_TEXT}.")),

@@ -98,7 +98,12 @@ fn reply(findings: impl IntoIterator<Item = (&'static str, Finding)>) -> Reply {
 fn agy(config: &Arc<Config>) -> Finding {
     let agy = install::usable(config)?;
     if !agy.takes_settings {
-        return Err(agy.too_old("for --settings, so read_only and allow_commands are refused and edit jobs are less confined").into());
+        return Err(agy
+            .too_old(
+                "for --settings, so read_only and allow_commands are refused and edit jobs are \
+             less confined",
+            )
+            .into());
     }
     Ok(format!(
         "agy {} at {}; it takes prompts on stdin and --settings.",
@@ -131,7 +136,8 @@ fn environment(_: &Arc<Config>) -> Finding {
                 dropped.join(", ")
             ),
             format!(
-                "Forward it where this server is registered. In Codex: env_vars = {}. Elsewhere: the server's env.",
+                "Forward it where this server is registered. In Codex: env_vars = {}. Elsewhere: \
+                 the server's env.",
                 json!(dropped)
             ),
         ));
@@ -155,8 +161,9 @@ fn sandbox(config: &Arc<Config>) -> Finding {
     Err(problem(
         format!("agy's sandbox cannot work here, so default jobs {effect}."),
         format!(
-            "Give jobs verify_command or allow_commands. The sandbox needs unprivileged user namespaces on Linux, and 11 24H2 on Windows; \
-             after a change, delete {} to check again.",
+            "Give jobs verify_command or allow_commands. The sandbox needs unprivileged user \
+             namespaces on Linux, and 11 24H2 on Windows; after a change, delete {} to check \
+             again.",
             config.cache_dir().join("sandbox").display()
         ),
     ))
@@ -235,14 +242,21 @@ fn jobs(config: &Arc<Config>) -> Finding {
 
 fn git(_: &Arc<Config>) -> Finding {
     let fix = "Install git, and put it on the PATH that the client gives this server.";
-    workspace::git_version().ok_or_else(|| problem("git was not found. Changes and undo still work, but diffs, merges and .gitignore do not.", fix))
+    workspace::git_version().ok_or_else(|| {
+        problem(
+            "git was not found. Changes and undo still work, but diffs, merges and .gitignore \
+         do not.",
+            fix,
+        )
+    })
 }
 
 fn history(config: &Arc<Config>) -> Finding {
     let store = Store::new(&config.home);
     let count = store.conversation_ids().map_err(Error::from)?.len();
     let detail = format!(
-        "Conversations that agy keeps: {count}. It is reported to delete the oldest beyond {PRUNED_BEYOND}."
+        "Conversations that agy keeps: {count}. It is reported to delete the oldest beyond \
+         {PRUNED_BEYOND}."
     );
     if count < PRUNED_BEYOND * 9 / 10 {
         return Ok(detail);

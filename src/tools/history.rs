@@ -1,6 +1,6 @@
 //! `antigravity_sessions` and `antigravity_transcript`.
 
-use super::paging::{Room, size};
+use super::paging::{MAX_PATH, Room, size};
 use super::{Call, Reply};
 use crate::agy::store::{Role, Session, Step, Store, ToolCall};
 use crate::job::{brief, conversations, policy};
@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-const MAX_PATH: usize = 4200;
 /// How much of a tool's output or argument is shown without `full`.
 const BRIEF: usize = 300;
 
@@ -74,9 +73,11 @@ fn prefer_our_records(call: &Call, session: &mut Session) {
 }
 
 fn describe(session: &Session) -> Value {
+    let title =
+        if session.title.trim().is_empty() { &session.first_prompt } else { &session.title };
     without_empty(json!({
         "conversation_id": session.id,
-        "title": excerpt(if session.title.trim().is_empty() { &session.first_prompt } else { &session.title }, 150),
+        "title": excerpt(title, 150),
         "updated_at": clock::rfc3339(session.updated),
         "cwd": session.cwd.as_ref().map(|cwd| clip(&cwd.to_string_lossy(), MAX_PATH)),
         "steps": session.steps,
@@ -110,8 +111,9 @@ pub fn transcript(call: &Call) -> Result<Reply> {
         }
         position += 1;
     }
+    let next_offset = (position < total).then_some(position);
     let mut reply = without_empty(
-        json!({"conversation_id": id, "total_steps": total, "next_offset": (position < total).then_some(position)}),
+        json!({"conversation_id": id, "total_steps": total, "next_offset": next_offset}),
     );
     reply["steps"] = steps.into();
     Ok(reply.into())
@@ -122,12 +124,13 @@ fn fit(step: &Step, file: &Path, full: bool, room: usize) -> Value {
     let (mut longest, mut cut) = (room, step.cut);
     loop {
         let detail = if full { longest } else { BRIEF.min(longest) };
+        let calls = step.tool_calls.iter().take(longest / 20).map(|call| tool_call(call, detail));
         let mut shown = without_empty(json!({
             "index": step.index,
             "role": step.role.word(),
             "text": clip(&step.text, if step.role == Role::Tool { detail } else { longest }),
             "thinking": full.then(|| clip(&step.thinking, longest)),
-            "tool_calls": step.tool_calls.iter().take(longest / 20).map(|call| tool_call(call, detail)).collect::<Value>(),
+            "tool_calls": calls.collect::<Value>(),
         }));
         if cut {
             shown["cut"] = true.into();
@@ -146,5 +149,6 @@ fn tool_call(call: &ToolCall, longest: usize) -> Value {
         _ if size(value) > longest.max(24) => clip(&value.to_string(), longest).into(),
         _ => value.clone(),
     };
-    json!({"name": clip(&call.name, 120), "args": call.args.iter().map(|(name, value)| (name.clone(), shorten(value))).collect::<Value>()})
+    let args = call.args.iter().map(|(name, value)| (name.clone(), shorten(value)));
+    json!({"name": clip(&call.name, 120), "args": args.collect::<Value>()})
 }

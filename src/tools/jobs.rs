@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 
 /// The least that one report gets when several share a reply.
 const SMALLEST_REPORT: usize = 3000;
+const NOT_ALL: &str = "Call again for the jobs in pending, which are not done, and for any in more, \
+    whose reports did not fit.";
 /// Less than the least patient client allows a call.
 const LONGEST_STOP: Duration = Duration::from_secs(45);
 
@@ -77,8 +79,7 @@ fn several(jobs: &[Job], part: Part) -> Result<Reply> {
     let (pending, ended): (Vec<_>, Vec<_>) =
         jobs.iter().partition(|job| matches!(job.look(), Ok(State::Queued(_) | State::Running(_))));
     let ids = |jobs: &[&Job]| jobs.iter().map(|job| job.id.to_json()).collect::<Value>();
-    let mut reply = json!({"pending": ids(&pending), "more": ids(&ended), "message": "Not all is here. Call again for the jobs in pending, whose work is not done, and in more."});
-    let mut room = Room::within(MAX_REPLY, &reply);
+    let mut room = Room::within(MAX_REPLY, &json!([ids(&pending), ids(&ended), NOT_ALL]));
     let view = View {
         page: Some((part, 0)),
         budget: (room.left() / ended.len().max(1)).max(SMALLEST_REPORT),
@@ -91,17 +92,10 @@ fn several(jobs: &[Job], part: Part) -> Result<Reply> {
         let Some(report) = room.take([report]).pop() else { break };
         reports.push(report);
     }
-    reply["more"] = ids(&ended[reports.len()..]);
-    if let Some(fields) = reply.as_object_mut().filter(|_| reports.len() == ended.len()) {
-        fields.remove("more");
-        match pending.is_empty() {
-            true => fields.remove("message"),
-            false => fields.insert(
-                "message".into(),
-                "The pending jobs are not done. Call again with their ids.".into(),
-            ),
-        };
-    }
+    let more = &ended[reports.len()..];
+    let message = (!pending.is_empty() || !more.is_empty()).then_some(NOT_ALL);
+    let mut reply = without_empty(json!({"more": ids(more), "message": message}));
+    reply["pending"] = ids(&pending);
     let is_error = reports.iter().any(|report| report["status"] == "failed");
     reply["jobs"] = reports.into();
     Ok(Reply { body: reply, is_error })

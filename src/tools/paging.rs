@@ -5,6 +5,8 @@ use crate::util::text;
 use serde_json::Value;
 
 pub const MAX_REPLY: usize = 24_000;
+/// Longer than any real path, so only a damaged one is cut.
+pub const MAX_PATH: usize = 4200;
 /// Kept free for the names of the fields that are filled last, and for `next_offset`.
 const MARGIN: usize = 200;
 
@@ -32,7 +34,8 @@ impl Room {
         items.into_iter().take_while(fits).collect()
     }
 
-    /// The page of a UTF-8 text of `total` bytes that starts at `offset`, and where the next one starts.
+    /// The page of a UTF-8 text of `total` bytes that starts at `offset`, and where the next one
+    /// starts.
     pub fn page(
         &self,
         total: u64,
@@ -49,7 +52,8 @@ impl Room {
         }
         if offset > total || (page.is_empty() && offset < total && self.0 >= 6) {
             return Err(invalid(format!(
-                "offset {offset} is not the start of a character in these {total} bytes. Use a reply's next_offset."
+                "offset {offset} is not the start of a character in these {total} bytes. Use a \
+                 reply's next_offset."
             )));
         }
         Ok((page.into(), Some(offset + page.len() as u64).filter(|&next| next < total)))

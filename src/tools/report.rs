@@ -1,6 +1,6 @@
 //! A job's report. The caller pays for every token, so what is empty is left out.
 
-use super::paging::{MAX_REPLY, Room, size};
+use super::paging::{MAX_PATH, MAX_REPLY, Room, size};
 use crate::job::outcome::{Finished, Outcome, Part, Verify};
 use crate::job::spec::Spec;
 use crate::job::{Job, State};
@@ -55,7 +55,8 @@ pub fn report(job: &Job, view: &View) -> Result<Value> {
             && outcome.total_files.is_some_and(|total| total > 0)
         {
             report["isolated"] =
-                "Made in a private copy: the project has these changes only after antigravity_job_apply."
+                "Made in a private copy: the project has these changes only after \
+                 antigravity_job_apply."
                     .into();
         }
         add_structured_output(&mut report, &finished, view)?;
@@ -86,16 +87,19 @@ pub fn summary(job: &Job) -> Value {
                     (None, journal.conversation.clone())
                 }
             };
-            json!({"job_id": job.id.to_json(), "status": status(&state), "reason": reason.to_json(), "conversation_id": conversation})
+            json!({
+                "job_id": job.id.to_json(),
+                "status": status(&state),
+                "reason": reason.to_json(),
+                "conversation_id": conversation,
+            })
         }
         Err(error) => unreadable(job, &error, 2000),
     };
     summary["created_at"] = clock::rfc3339(job.id.created()).into();
     if let Ok((spec, prompt)) = job.spec_and_prompt(400) {
-        merge(
-            &mut summary,
-            json!({"cwd": clip(&spec.cwd.to_string_lossy(), 4200), "prompt": excerpt(&prompt, 100)}),
-        );
+        let cwd = clip(&spec.cwd.to_string_lossy(), MAX_PATH);
+        merge(&mut summary, json!({"cwd": cwd, "prompt": excerpt(&prompt, 100)}));
     }
     without_empty(summary)
 }
@@ -128,7 +132,12 @@ fn clipped<'a>(entries: impl IntoIterator<Item = &'a str>, room: usize) -> Vec<V
 }
 
 pub fn unreadable(job: &Job, error: &Error, budget: usize) -> Value {
-    json!({"job_id": job.id.to_json(), "status": "failed", "reason": error.reason.word(), "message": clip(&error.message, budget / 6)})
+    json!({
+        "job_id": job.id.to_json(),
+        "status": "failed",
+        "reason": error.reason.word(),
+        "message": clip(&error.message, budget / 6),
+    })
 }
 
 fn unfinished(
@@ -152,12 +161,15 @@ fn unfinished(
     if !progress.is_empty() || spec.is_some_and(|spec| spec.execute) {
         report["progress"] = progress.into();
     }
+    let next = "Call antigravity_job_result with this job_id to wait for it.";
+    let requested = journal.conversation.as_ref().filter(|_| spec.is_some_and(Spec::is_follow_up));
+    let elapsed = journal.started_millis.map(|start| clock::now_millis().saturating_sub(start));
     let facts = json!({
-        "message": format!("{waiting}The work is not done. Call antigravity_job_result with this job_id to wait for it."),
+        "message": format!("{waiting}The work is not done. {next}"),
         "conversation_id": journal.conversation,
-        "requested_conversation_id": journal.conversation.as_ref().filter(|_| spec.is_some_and(Spec::is_follow_up)),
+        "requested_conversation_id": requested,
         "model": spec.and_then(|spec| spec.model.as_ref()),
-        "duration_seconds": journal.started_millis.map(|start| seconds(clock::now_millis().saturating_sub(start))),
+        "duration_seconds": elapsed.map(seconds),
         "warnings": clipped(view.warning.into_iter().chain(warnings), view.budget / 6),
     });
     merge(&mut report, facts);
@@ -165,6 +177,7 @@ fn unfinished(
 }
 
 fn facts(outcome: &Outcome, view: &View) -> Value {
+    let warnings = view.warning.into_iter().chain(outcome.warnings.iter().map(String::as_str));
     json!({
         "message": outcome.failure.as_ref().map(|failure| clip(&failure.message, view.budget / 8)),
         "conversation_id": outcome.conversation,
@@ -178,7 +191,7 @@ fn facts(outcome: &Outcome, view: &View) -> Value {
         "denied": clipped(outcome.denied.iter().map(String::as_str), view.budget / 12),
         "retry_at": outcome.retry_at,
         "verify": outcome.verify.as_ref().map(|verify| verified(verify, view.budget)),
-        "warnings": clipped(view.warning.into_iter().chain(outcome.warnings.iter().map(String::as_str)), view.budget / 6),
+        "warnings": clipped(warnings, view.budget / 6),
     })
 }
 

@@ -1,4 +1,5 @@
-//! The tools that start a job. They differ only in how they fill its description and how long they wait.
+//! The tools that start a job. They differ only in how they fill its description and how long they
+//! wait.
 
 use super::args::existing_dir;
 use super::report::{View, report};
@@ -42,7 +43,10 @@ pub fn execute(call: &Call) -> Result<Reply> {
         spec.model =
             models::newest_flash(call.config, &spec.agy.path, effort.as_deref().unwrap_or("high"));
         if let Some(effort) = effort.filter(|_| spec.model.is_none()) {
-            spec.warnings.push(format!("No Gemini Flash at effort {effort} was found in the account's list, so agy's default model is used."));
+            spec.warnings.push(format!(
+                "No Gemini Flash at effort {effort} was found in the account's list, so \
+                 agy's default model is used."
+            ));
         }
     }
     start_and_wait(call, &spec, call.args.required("task"), None)
@@ -101,8 +105,9 @@ fn thread(call: &Call) -> Result<Thread> {
 }
 
 fn thread_of(job: &Job) -> Result<Thread> {
-    let unfinished = !matches!(job.look()?, State::Finished(_));
     let opener = job.sibling(job.spec()?.after.unwrap_or(job.id));
+    let is_over = |job: &Job| job.look().map(|state| matches!(state, State::Finished(_)));
+    let unfinished = !is_over(job)? || is_over(&opener).is_ok_and(|over| !over);
     match job.conversation().or_else(|| opener.conversation()).filter(|id| is_conversation_id(id)) {
         Some(conversation) => Ok(Thread { conversation: Some(conversation), ..Thread::default() }),
         None if unfinished => Ok(Thread { after: Some(opener.id), ..Thread::default() }),

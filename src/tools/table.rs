@@ -5,9 +5,11 @@ use super::{Call, Reply, changes, doctor, history, jobs, models, run};
 use crate::util::error::Result;
 
 /// Some clients show only the first 250 characters.
-pub const INSTRUCTIONS: &str = "Hands coding tasks and code questions to Google's Antigravity CLI (agy) and reports the true outcome. \
-Call run_antigravity with a prompt and cwd; antigravity_continue follows up. Only status \"succeeded\" means that the work is done. \
-If a reply says \"running\" or \"queued\", call antigravity_job_result. Jobs outlive this server; antigravity_job_status lists them.";
+pub const INSTRUCTIONS: &str = "\
+    Hands coding tasks and code questions to Google's Antigravity CLI (agy) and reports the true \
+    outcome. Call run_antigravity with a prompt and cwd; antigravity_continue follows up. Only \
+    status \"succeeded\" means that the work is done. If a reply says \"running\" or \"queued\", \
+    call antigravity_job_result. Jobs outlive this server; antigravity_job_status lists them.";
 
 pub struct Tool {
     pub name: &'static str,
@@ -59,7 +61,8 @@ const RUN_OPTIONS: &[Arg] = &[
     Arg::new(
         "read_only",
         Kind::Switch,
-        "agy may read and search, but write nothing. Default: it may edit cwd and test in a sandbox.",
+        "agy may read and search, but write nothing. Default: it may edit cwd and test in a \
+         sandbox.",
     ),
     Arg::new("yolo", Kind::Switch, "No sandbox, no limits. Default false."),
     Arg::new("add_dirs", Kind::Dirs, "More absolute directories that agy may use."),
@@ -118,7 +121,8 @@ pub static TOOLS: &[&Tool] = &[
 
 pub static RUN: Tool = Tool {
     name: "run_antigravity",
-    description: "Give agy a task or question and wait for the outcome and the changed files. If the wait ends first, the running job is returned.",
+    description: "Give agy a task or question and wait for the outcome and the changed files. If \
+         the wait ends first, the running job is returned.",
     effect: Effect::RunsAgy,
     groups: &[&[PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
     run: run::run,
@@ -126,7 +130,8 @@ pub static RUN: Tool = Tool {
 
 pub static CONTINUE: Tool = Tool {
     name: "antigravity_continue",
-    description: "Follow up on a conversation, named by conversation_id or job_id, and wait. It queues behind an unfinished job, and inherits cwd, model, read_only and isolate.",
+    description: "Follow up on a conversation, named by conversation_id or job_id, and wait. It \
+         queues behind an unfinished job, and inherits cwd, model, read_only and isolate.",
     effect: Effect::RunsAgy,
     groups: &[&[CONVERSATION_ID, JOB_ID, PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
     run: run::follow_up,
@@ -142,7 +147,9 @@ pub static START: Tool = Tool {
 
 pub static EXECUTE: Tool = Tool {
     name: "antigravity_execute",
-    description: "Have agy implement a task under fixed rules: stay in the project, test, never commit. The answer is in stdout. If the wait ends first, the running job is returned.",
+    description: "Have agy implement a task under fixed rules: stay in the project, test, never \
+         commit. The answer is in stdout. If the wait ends first, the running job is \
+         returned.",
     effect: Effect::RunsAgy,
     groups: &[
         &[
@@ -176,7 +183,8 @@ pub static EXECUTE: Tool = Tool {
 
 pub static STATUS: Tool = Tool {
     name: "antigravity_job_status",
-    description: "A job's report without its answer; with no job_id, a list of jobs, unfinished first. Never waits.",
+    description: "A job's report without its answer; with no job_id, a list of jobs, unfinished \
+         first. Never waits.",
     effect: Effect::Reads,
     groups: &[&[
         JOB_ID,
@@ -189,7 +197,8 @@ pub static STATUS: Tool = Tool {
 
 pub static RESULT: Tool = Tool {
     name: "antigravity_job_result",
-    description: "Wait for a job to end and return its report. With job_ids, return as soon as any has ended.",
+    description: "Wait for a job to end and return its report. With job_ids, return as soon as any \
+         has ended.",
     effect: Effect::Reads,
     groups: &[&[
         JOB_ID,
@@ -207,7 +216,8 @@ pub static RESULT: Tool = Tool {
 
 pub static CANCEL: Tool = Tool {
     name: "antigravity_job_cancel",
-    description: "Stop a job and all its processes. Its edits stay. A finished job stays as it ended.",
+    description: "Stop a job and all its processes. Its edits stay. A finished job stays as it \
+         ended.",
     effect: Effect::Writes,
     groups: &[&[JOB_ID.required()]],
     run: jobs::cancel,
@@ -227,7 +237,8 @@ pub static DIFF: Tool = Tool {
 
 pub static UNDO: Tool = Tool {
     name: "antigravity_job_undo",
-    description: "Take a job's changes out of the project, keeping other edits. All or nothing. Refuses if a file is unattributed, unless paths or all is given.",
+    description: "Take a job's changes out of the project, keeping other edits. All or nothing. \
+         Refuses if a file is unattributed, unless paths or all is given.",
     effect: Effect::Writes,
     groups: &[&[
         JOB_ID.required(),
@@ -281,7 +292,8 @@ pub static TRANSCRIPT: Tool = Tool {
 
 pub static DOCTOR: Tool = Tool {
     name: "antigravity_doctor",
-    description: "Check agy, sign-in, sandbox and settings, and say how to fix each problem. Spends no quota.",
+    description: "Check agy, sign-in, sandbox and settings, and say how to fix each problem. \
+         Spends no quota.",
     effect: Effect::Reads,
     groups: &[],
     run: doctor::run,

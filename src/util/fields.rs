@@ -1,6 +1,6 @@
-//! A cheap look into a line of JSON that agy wrote. One pass finds where each field is, and only the
-//! fields that are asked for are decoded: building a `Value` of each line is several times too slow
-//! for agy's streams and logs, and can take thirty times the line's size.
+//! A cheap look into a line of JSON that agy wrote. One pass finds where each field is, and only
+//! the fields that are asked for are decoded: building a `Value` of each line is several times too
+//! slow for agy's streams and logs, and can take thirty times the line's size.
 
 use serde_json::value::RawValue;
 use std::ops::Range;

@@ -90,12 +90,14 @@ macro_rules! json_struct {
 
         impl $crate::util::json::Json for $name {
             fn to_json(&self) -> serde_json::Value {
-                let fields = [$((stringify!($field), $crate::util::json::Json::to_json(&self.$field)),)*];
+                use $crate::util::json::Json;
+                let fields = [$((stringify!($field), Json::to_json(&self.$field)),)*];
                 fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
             }
             fn from_json(value: &serde_json::Value) -> Option<Self> {
                 value.as_object()?;
-                Some(Self { $($field: $crate::util::json::Json::from_json(&value[stringify!($field)])?,)* })
+                use $crate::util::json::Json;
+                Some(Self { $($field: Json::from_json(&value[stringify!($field)])?,)* })
             }
         }
     };
@@ -104,7 +106,9 @@ pub(crate) use json_struct;
 
 /// Declares an enum whose JSON form is one word.
 macro_rules! json_enum {
-    ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$case_meta:meta])* $case:ident = $word:literal,)* }) => {
+    ($(#[$meta:meta])* $vis:vis enum $name:ident {
+        $($(#[$case_meta:meta])* $case:ident = $word:literal,)*
+    }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         $vis enum $name { $($(#[$case_meta])* $case,)* }

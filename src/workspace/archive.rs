@@ -24,10 +24,12 @@ const SCHEMA: &str = "
     -- The last snapshot of each folder, whose stamps spare the next one from reading every file.
     CREATE TABLE latest (dir BLOB PRIMARY KEY, listing INTEGER NOT NULL);
     -- A job's snapshots in order: the start and the end of each turn.
-    CREATE TABLE marks (id INTEGER PRIMARY KEY, owner TEXT NOT NULL, listing INTEGER NOT NULL, head TEXT NOT NULL);
+    CREATE TABLE marks (id INTEGER PRIMARY KEY, owner TEXT NOT NULL, listing INTEGER NOT NULL,
+        head TEXT NOT NULL);
     CREATE INDEX marks_by_owner ON marks (owner);
     CREATE TABLE changes (owner TEXT, path BLOB, old BLOB, new BLOB, origin TEXT NOT NULL,
-        place TEXT NOT NULL, applied_by TEXT, sum INTEGER NOT NULL, PRIMARY KEY (owner, path)) WITHOUT ROWID;
+        place TEXT NOT NULL, applied_by TEXT, sum INTEGER NOT NULL,
+        PRIMARY KEY (owner, path)) WITHOUT ROWID;
     -- The steps of an undo or apply that has not ended, and whether its writes have begun.
     CREATE TABLE journal (path BLOB PRIMARY KEY, old BLOB, new BLOB, begun INTEGER NOT NULL,
         sum INTEGER NOT NULL) WITHOUT ROWID;
@@ -122,9 +124,11 @@ impl Project {
             archive.close().map(|()| done)
         };
         run().map_err(|error| match error.kind() {
-            io::ErrorKind::InvalidData => {
-                io::Error::other(format!("{error}. Move {} away to start afresh; this project's earlier jobs then cannot be undone", path.display()))
-            }
+            io::ErrorKind::InvalidData => io::Error::other(format!(
+                "{error}. Move {} away to start afresh; this project's earlier jobs \
+                     then cannot be undone",
+                path.display()
+            )),
             _ => error,
         })
     }
@@ -148,8 +152,11 @@ impl Archive {
                 .at(path);
             }
         }
-        db.execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON; BEGIN")
-            .io()?;
+        db.execute_batch(
+            "PRAGMA journal_mode = TRUNCATE; PRAGMA temp_store = MEMORY; PRAGMA fullfsync \
+             = ON; BEGIN",
+        )
+        .io()?;
         Ok(Archive { db, path: path.into(), _lock })
     }
 
@@ -235,7 +242,8 @@ impl Archive {
 
     /// In the order of their paths.
     pub fn changes(&self, owner: &str) -> io::Result<Vec<Recorded>> {
-        let query = "SELECT path, old, new, sum, origin, place, applied_by FROM changes WHERE owner = ?1 ORDER BY path";
+        let query = "SELECT path, old, new, sum, origin, place, applied_by FROM changes WHERE \
+             owner = ?1 ORDER BY path";
         self.rows(query, [owner], |row| {
             let (path, change) = read_change(row)?;
             let (origin, place, applied_by) =
@@ -311,7 +319,8 @@ impl Archive {
         let mut listings =
             self.rows("SELECT listing FROM marks UNION SELECT listing FROM latest", [], id)?;
         let changes = self.rows(
-            "SELECT path, old, new, sum FROM changes UNION ALL SELECT path, old, new, sum FROM journal",
+            "SELECT path, old, new, sum FROM changes UNION ALL SELECT path, old, new, sum FROM \
+             journal",
             [],
             read_change,
         )?;

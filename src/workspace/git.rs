@@ -15,7 +15,8 @@ pub fn command(dir: &Path) -> Command {
     {
         git.env_remove(name);
     }
-    // In a partial clone, even a listing can fetch, through a program that the project's config names.
+    // In a partial clone, even a listing can fetch, through a program that the project's config
+    // names.
     git.envs([
         ("GIT_OPTIONAL_LOCKS", "0"),
         ("GIT_NO_LAZY_FETCH", "1"),
@@ -37,7 +38,8 @@ pub fn output(git: &mut Command) -> Option<Vec<u8>> {
     run(git).filter(|git| git.code == Some(0)).map(|git| git.stdout)
 }
 
-/// Git for plain files in a scratch folder: no repository, configuration or attribute changes its answer.
+/// Git for plain files in a scratch folder: no repository, configuration or attribute changes its
+/// answer.
 pub fn plain(dir: &Path) -> Command {
     let mut git = command(dir);
     git.envs([

@@ -12,7 +12,7 @@ const BUILT_IN: [&[u8]; 4] = [b"node_modules", b"target", b"__pycache__", b".ven
 pub struct Ignored(Option<HashSet<Vec<u8>>>);
 
 impl Ignored {
-    /// `scratch` is a folder of ours for the objects that git may write while it reads a sparse index.
+    /// `scratch` takes the objects that git may write while it reads a sparse index.
     pub fn ask(dir: &Path, scratch: &Path) -> Ignored {
         let list = || {
             let usual = Some(dir.join(".git").join("objects")).filter(|objects| objects.is_dir());
@@ -59,7 +59,8 @@ fn parse(list: &[u8]) -> Option<HashSet<Vec<u8>>> {
     if entries.contains(&&b"./"[..]) {
         return None;
     }
-    // A folder that is listed with entries below it is not ignored itself: it only holds ignored files.
+    // A folder that is listed with entries below it is not ignored itself: it only holds ignored
+    // files.
     let has_entries = |at: usize, dir: &[u8]| {
         dir.ends_with(b"/") && entries.get(at + 1).is_some_and(|next| next.starts_with(dir))
     };

@@ -28,7 +28,8 @@ impl Isolation {
     /// `home` is the user's home directory, and `holder` the folder that is to hold the copy.
     pub fn plan(project: &Project, holder: &Path, home: &Path) -> Isolation {
         let root = &project.root;
-        // A repository of dotfiles above the project, or one that ignores it, is not its repository.
+        // A repository of dotfiles above the project, or one that ignores it, is not its
+        // repository.
         let owns = |top: &PathBuf| {
             top == root
                 || (!os::is_within(home, top)
@@ -59,8 +60,9 @@ impl Isolation {
         on_disk(&self.copy, &self.inner)
     }
 
-    /// Makes the copy and opens the job's first turn in it. If the `turns`, earlier jobs of the same
-    /// conversation, have unapplied work, the copy goes on from the last of them. Returns warnings.
+    /// Makes the copy and opens the job's first turn in it. If the `turns`, earlier jobs of the
+    /// same conversation, have unapplied work, the copy goes on from the last of them. Returns
+    /// warnings.
     pub fn create(
         &self,
         tracker: &mut Tracker,
@@ -128,7 +130,8 @@ impl Isolation {
         os::symlink(inner.map_or(target.into(), |inner| self.copy.join(inner)), link).at(link)
     }
 
-    /// A clone of its own: a linked worktree would put the job's branches and config in the user's repository.
+    /// A clone of its own: a linked worktree would put the job's branches and config in the user's
+    /// repository.
     fn clone_history(&self) -> Option<()> {
         let repository = self.copy.join(".git");
         // A bare clone has every branch under its own name, so that `git diff main` works.
@@ -261,8 +264,8 @@ fn remove_all(dir: &Path) -> io::Result<()> {
     })
 }
 
-/// Some tools leave read-only folders, whose entries cannot be removed. On some Windows disks, nor can
-/// read-only files such as git's objects, except one by one.
+/// Some tools leave read-only folders, whose entries cannot be removed. On some Windows disks, nor
+/// can read-only files such as git's objects, except one by one.
 fn open_up(path: &Path) {
     if path.symlink_metadata().is_ok_and(|file| file.is_dir()) {
         let _ = os::set_mode(path, 0o700);

@@ -1,4 +1,5 @@
-//! Comparing and merging the bytes of files, by asking git about numbered copies in a scratch folder.
+//! Comparing and merging the bytes of files, by asking git about numbered copies in a scratch
+//! folder.
 
 use super::git;
 use crate::os;

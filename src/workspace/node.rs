@@ -104,7 +104,8 @@ fn stamp(marks: [u64; 4]) -> u64 {
 pub struct Entry {
     pub name: Vec<u8>,
     pub node: Node,
-    /// For a folder, its listing. For a file, its full stamp when read, or 0 if that cannot be trusted.
+    /// For a folder, its listing. For a file, its full stamp when read, or 0 if that cannot be
+    /// trusted.
     pub detail: u64,
 }
 

@@ -1,4 +1,5 @@
-//! Deciding, before anything is written, which writes make some changes in the project as it is now.
+//! Deciding, before anything is written, which writes make some changes in the project as it is
+//! now.
 
 use super::changes::{Change, Changes};
 use super::merge::{self, Merged};
@@ -78,7 +79,8 @@ impl<'a, 'db> Inspector<'a, 'db> {
         Ok(plan)
     }
 
-    /// Whether a link or file that is none of our business stands where one of the path's folders should.
+    /// Whether a link or file that is none of our business stands where one of the path's folders
+    /// should.
     fn is_cut_off(&mut self, path: &[u8], wanted: &Changes) -> io::Result<bool> {
         for dir in ancestors(path) {
             let now = self.look(dir)?;
@@ -118,7 +120,8 @@ impl<'a, 'db> Inspector<'a, 'db> {
                 })
             }
             (Some(Node::Dir { .. }), Some(Node::Dir { .. }), _) => new,
-            // Someone else has made the folder, or has removed or replaced the one that was to go or change.
+            // Someone else has made the folder, or has removed or replaced the one that was to go
+            // or change.
             (_, Some(Node::Dir { .. }), Some(Node::Dir { .. }))
             | (Some(Node::Dir { .. }), _, None)
             | (Some(Node::Dir { .. }), None, Some(Node::Dir { .. })) => now,

@@ -18,7 +18,8 @@ pub struct Project {
 }
 
 impl Project {
-    /// Writes the job's unified diff for the paths under `within`. Returns a warning if git was missed.
+    /// Writes the job's unified diff for the paths under `within`. Returns a warning if git was
+    /// missed.
     pub fn write_diff(
         &self,
         within: &str,
@@ -34,8 +35,8 @@ impl Project {
         })
     }
 
-    /// Whether the archive still holds all the job's changed files. One that was deleted or has lost
-    /// rows must not read as a job that changed less.
+    /// Whether the archive still holds all the job's changed files. One that was deleted or has
+    /// lost rows must not read as a job that changed less.
     pub fn is_kept(&self, files: u64) -> io::Result<bool> {
         self.with_archive(|archive| {
             let kept = archive

@@ -27,7 +27,8 @@ pub struct Restored {
 }
 
 impl Project {
-    /// Also takes out the `turns`, jobs of the same conversation, that applying this job brought in.
+    /// Also takes out the `turns`, jobs of the same conversation, that applying this job brought
+    /// in.
     pub fn undo(&self, turns: &[String], selection: &Selection) -> Result<Restored> {
         self.restore(turns, Place::Undone, |mut records, warnings| {
             records.retain(|record| {
@@ -126,8 +127,8 @@ impl Project {
             chosen.extract_if(.., only_copy).map(|record| shown(&record.path)).collect();
         if !kept.is_empty() {
             warnings.push(format!(
-                "Left as they are, because they were moved here from a place that was not saved and may be the only copies: {}. Name one in \
-                 paths to undo it all the same.",
+                "Left as they are, because they were moved here from a place that was not saved \
+                 and may be the only copies: {}. Name one in paths to undo it all the same.",
                 some_of(kept)
             ));
         }
@@ -160,7 +161,8 @@ impl Project {
                 Ok(records) => records,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            // What was put in before is only put back where it has been reset; any other edit since is the user's.
+            // What was put in before is only put back where it has been reset; any other edit since
+            // is the user's.
             let moving: BTreeSet<_> = records
                 .iter()
                 .filter(|record| !record.place.is_in_project() || to == Place::Undone)
@@ -222,8 +224,9 @@ fn refuse_doubtful(paths: Vec<String>) -> Result<()> {
         return Ok(());
     }
     Err(Reason::Conflict.because(format!(
-        "Nothing was undone. These changed while the job ran, but not through agy's file tools, so they may be the user's own \
-         edits: {}. Give paths to choose what to undo, or all: true.",
+        "Nothing was undone. These changed while the job ran, but not through agy's file tools, \
+         so they may be the user's own edits: {}. Give paths to choose what to undo, or all: \
+         true.",
         some_of(paths)
     )))
 }
@@ -249,8 +252,9 @@ fn conflict(plan: &Plan, to: Place) -> Error {
         "put them back as the job found them and call again"
     };
     Reason::Conflict.because(format!(
-        "Nothing was written. The project's own versions of these differ from what the job saw, in ways that {why}: {}. \
-         antigravity_job_diff shows the job's side; settle them by hand, or {next}.",
+        "Nothing was written. The project's own versions of these differ from what the job saw, \
+         in ways that {why}: {}. antigravity_job_diff shows the job's side; settle them by hand, \
+         or {next}.",
         some_of(plan.conflicts.iter().map(|path| shown(path)))
     ))
 }

@@ -71,7 +71,14 @@ impl Tracker {
         let (around, shelf): (Vec<_>, _) = (around.into_keys().collect(), shelf.join("repository"));
         shelve(&copy, &around, &shelf)?;
         self.outside.retain(|file| !os::is_within(file, &copy));
-        summary.warn(&format!("Changed in the copy's repository but outside cwd, so kept in {} and left out by apply", shelf.display()), &around);
+        summary.warn(
+            &format!(
+                "Changed in the copy's repository but outside cwd, so kept in {} and left out \
+             by apply",
+                shelf.display()
+            ),
+            &around,
+        );
         Ok(())
     }
 }

@@ -16,7 +16,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub const MAX_FILE: u64 = 16 << 20;
-/// The limit for a file that would otherwise be lost: one made in a copy, or grown from a saved one.
+/// The limit for a file that would otherwise be lost: one made in a copy, or grown from a saved
+/// one.
 const MAX_NEEDED_FILE: u64 = 256 << 20;
 const MAX_BYTES: u64 = 2 << 30;
 const MAX_FILES: u64 = 500_000;

@@ -11,8 +11,9 @@ use crate::util::text::some_of;
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 
-const GIT_FAILED: &str = "git is missing or refuses this repository (try `git status` there), so .gitignore was not followed: \
-    only folders such as node_modules and target were left out of the snapshots.";
+const GIT_FAILED: &str = "\
+    git is missing or refuses this repository (try `git status` there), so .gitignore was not \
+    followed: only folders such as node_modules and target were left out of the snapshots.";
 
 json_struct! {
     pub struct FileChange {
@@ -155,7 +156,8 @@ impl Tracker {
             self.began(),
             changes.values().filter_map(|change| change.old?.content()).collect::<HashSet<_>>(),
         );
-        // New content in a file that is older than the job came from somewhere that we did not save.
+        // New content in a file that is older than the job came from somewhere that we did not
+        // save.
         let is_moved = |path: &Relative, change: Change| {
             let is_old = |file: std::fs::Metadata| {
                 [file.created(), file.modified()]
@@ -163,7 +165,8 @@ impl Tracker {
                     .flatten()
                     .all(|time| Some(time) < began)
             };
-            // An edit can keep a file's old time too, so a replaced file counts only if something is missing.
+            // An edit can keep a file's old time too, so a replaced file counts only if something
+            // is missing.
             (lost_unsaved || change.old.is_none())
                 && change
                     .new

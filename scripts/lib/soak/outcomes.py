@@ -57,9 +57,7 @@ def right_ending(ledger: Ledger, spans: Mapping[Task, Span]) -> Iterator[str]:
             for kill in ledger.kills
         )
         opener = refusal.task.thread
-        had_no_conversation = refusal.task.earlier in stillborn and (
-            opener in stillborn or (opener in spans and spans[opener].end > refusal.sent)
-        )
+        had_no_conversation = refusal.task.earlier in stillborn and opener in stillborn
         if not (lost_its_runner or (reason == "not_found" and had_no_conversation)):
             yield f"{refusal.task.name} was refused: {refusal.reply}"
 

@@ -32,7 +32,4 @@ class Site:
             "ANTIGRAVITY_MCP_MAX_JOBS": str(CAP),
             "ANTIGRAVITY_MCP_WAIT_SECONDS": "1",
             "STAND_IN_RECORD": str(self.records),
-            # glibc's spare arenas each keep some freed memory, and fill so slowly that they
-            # would pass for a leak, or hide one.
-            "MALLOC_ARENA_MAX": "1",
         }

@@ -95,7 +95,8 @@ impl Store {
         }
         if prefix.len() < SHORTEST_PREFIX || !starts_an_id(&prefix) {
             return Err(invalid(format!(
-                "conversation_id must be a conversation's id, or its first 8 or more hex digits; {:?} is neither.",
+                "conversation_id must be a conversation's id, or its first 8 or more hex digits; \
+                 {:?} is neither.",
                 clip(given, 100)
             )));
         }
@@ -105,9 +106,15 @@ impl Store {
         let mut matches = self.conversation_ids()?;
         matches.retain(|id| id.starts_with(&prefix));
         match matches.len() {
-            0 => Err(Reason::NotFound.because(format!("agy has no conversation {prefix} on this machine. antigravity_sessions lists those it has."))),
+            0 => Err(Reason::NotFound.because(format!(
+                "agy has no conversation {prefix} on this machine. antigravity_sessions \
+                 lists those it has."
+            ))),
             1 => Ok(matches.remove(0)),
-            _ => Err(invalid(format!("{prefix} matches several conversations: {}. Give more of the id.", some_of(&matches)))),
+            _ => Err(invalid(format!(
+                "{prefix} matches several conversations: {}. Give more of the id.",
+                some_of(&matches)
+            ))),
         }
     }
 

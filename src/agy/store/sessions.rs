@@ -13,7 +13,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{fs, io, thread};
 
-/// Starting agy can roll a row of the index back, so this many of the newest files are checked against it.
+/// Starting agy can roll a row of the index back, so this many of the newest files are checked
+/// against it.
 const CHECKED: usize = 10;
 
 pub struct Session {
@@ -83,7 +84,8 @@ impl Store {
         Ok(files)
     }
 
-    /// A file's time also moves when it is merely copied or tidied, so the index's time is preferred.
+    /// A file's time also moves when it is merely copied or tidied, so the index's time is
+    /// preferred.
     fn in_order(
         &self,
         mut files: Vec<Candidate>,

@@ -1,4 +1,5 @@
-//! A conversation as its user saw it: from the log, and from the database where the log falls short.
+//! A conversation as its user saw it: from the log, and from the database where the log falls
+//! short.
 
 use super::Store;
 use super::database::Database;

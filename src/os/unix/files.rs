@@ -54,7 +54,8 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
-/// When the file last changed in any way, by a clock that programs cannot set, and which file it is.
+/// When the file last changed in any way, by a clock that programs cannot set, and which file it
+/// is.
 pub fn change_marks(_path: impl FnOnce() -> PathBuf, file: &Metadata) -> (Duration, u64) {
     (
         Duration::from_secs(file.ctime().max(0) as u64)

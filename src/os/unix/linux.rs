@@ -84,7 +84,8 @@ pub fn tend(root: i32, _family: &mut Family) {
 
 pub fn before_stop(_family: &mut Family) {}
 
-/// Every descendant becomes our child in turn, and a child's pid is safe to signal until we reap it.
+/// Every descendant becomes our child in turn, and a child's pid is safe to signal until we reap
+/// it.
 pub fn sweep(family: &mut Family) {
     loop {
         match reap(-1, WNOHANG) {

@@ -1,6 +1,7 @@
 //! macOS: no process adopts its orphans, so a job's family is followed through the process table.
 //!
-//! The declarations and constants are those of `<libproc.h>`, `<sys/proc_info.h>` and `<sys/sysctl.h>`.
+//! The declarations and constants are those of `<libproc.h>`, `<sys/proc_info.h>` and
+//! `<sys/sysctl.h>`.
 
 use super::family::{Family, Process};
 use std::ffi::{c_int, c_uint, c_ulong, c_void};

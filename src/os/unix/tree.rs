@@ -57,7 +57,8 @@ pub fn become_supervisor() {
     system::adopt_orphans();
 }
 
-/// Ends what is left of a tree whose supervisor died. `marker` is a `NAME=value` of its environment.
+/// Ends what is left of a tree whose supervisor died. `marker` is a `NAME=value` of its
+/// environment.
 pub fn end_marked(marker: &str) {
     Family::new(marker).end();
 }
@@ -88,7 +89,8 @@ impl Tree {
         Ok(Tree { child, family: None, status: None })
     }
 
-    /// For a supervisor, which runs one such tree at a time, and no other child while it tends or ends it.
+    /// For a supervisor, which runs one such tree at a time, and no other child while it tends or
+    /// ends it.
     pub fn spawn_marked(command: &mut Command, marker: &str) -> io::Result<Tree> {
         let mut tree = Tree::spawn(command)?;
         tree.family = Some(Family::new(marker).with(tree.child.id() as i32));

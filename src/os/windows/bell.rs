@@ -42,7 +42,8 @@ pub fn listen(path: &Path, rung: impl Fn() + Send + 'static) -> io::Result<()> {
 
 /// Never blocks. Nothing happens if nobody listens.
 pub fn ring(path: &Path) {
-    // SAFETY: the name ends with a NUL and outlives the call, and the event is open while it is set.
+    // SAFETY: the name ends with a NUL and outlives the call, and the event is open while it is
+    // set.
     unsafe {
         if let Ok(event) = owned(OpenEventW(EVENT_MODIFY_STATE, 0, event_name(path).as_ptr())) {
             SetEvent(event.as_raw_handle());

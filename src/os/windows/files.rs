@@ -97,7 +97,8 @@ fn open_itself(path: &Path, access: u32) -> io::Result<File> {
     File::options().access_mode(access).custom_flags(flags).open(path)
 }
 
-/// When the file last changed in any way, by a clock that programs do not set, and which file it is.
+/// When the file last changed in any way, by a clock that programs do not set, and which file it
+/// is.
 /// A folder's listing has neither, and can lag behind the file.
 pub fn change_marks(path: impl FnOnce() -> PathBuf, _file: &Metadata) -> (Duration, u64) {
     let ask = || {
@@ -144,7 +145,8 @@ pub fn remove_file(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// A read-only file cannot be replaced, nor one that a virus scanner or a reader holds for a moment.
+/// A read-only file cannot be replaced, nor one that a virus scanner or a reader holds for a
+/// moment.
 fn insist(target: &Path, attempt: impl Fn() -> io::Result<()>) -> io::Result<()> {
     let before = fs::symlink_metadata(target).map(|file| mode(&file));
     for pause in [0, 1, 5, 20, 100, 400] {

@@ -54,7 +54,7 @@ pub fn own_command() -> io::Result<Command> {
 }
 
 pub fn sandbox_works() -> bool {
-    // `OSVERSIONINFOW`: its size, the major and minor versions, the build, and 65 words that we skip.
+    // `OSVERSIONINFOW`: its size, two version numbers, the build, and 65 words that we skip.
     let mut info = [0; 69];
     info[0] = size_of_val(&info) as u32;
     // SAFETY: the buffer is as large as it says.

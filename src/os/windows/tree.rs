@@ -22,7 +22,7 @@ const EXTENDED_LIMIT_INFORMATION: i32 = 9;
 /// A process stuck in a driver cannot be killed, and must not hold us for ever.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// `JOBOBJECT_EXTENDED_LIMIT_INFORMATION` on a 64-bit system, with the fields that we skip run together.
+/// `JOBOBJECT_EXTENDED_LIMIT_INFORMATION` on 64 bits, with the fields that we skip run together.
 #[repr(C)]
 #[derive(Default)]
 struct Limits {
@@ -134,7 +134,8 @@ impl Tree {
         Duration::from_secs(20)
     }
 
-    /// Starts the command with a hidden console. It is held until it is in the job, so nothing escapes.
+    /// Starts the command with a hidden console. It is held until it is in the job, so nothing
+    /// escapes.
     pub fn spawn(command: &mut Command) -> io::Result<Tree> {
         check_folder(command)?;
         check_length(command)?;
@@ -182,7 +183,8 @@ impl Tree {
 
     pub fn tend(&mut self) {}
 
-    /// There is no gentle way to stop a process on another console, so nothing is worth waiting for.
+    /// There is no gentle way to stop a process on another console, so nothing is worth waiting
+    /// for.
     pub fn ask_to_stop(&mut self) -> bool {
         false
     }
