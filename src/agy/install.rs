@@ -5,13 +5,13 @@ use crate::config::{AGY_PATH, Access, Config, JOB_MARKER};
 use crate::os::{self, Captured};
 use crate::util::error::{Error, Reason, Result};
 use crate::util::json::json_struct;
-use crate::util::{clock, hash, lock, text};
+use crate::util::{both, clock, hash, lock, text};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{env, fs};
 
 const OLDEST: [u64; 3] = [1, 1, 15];
 const PROBE_LIMIT: Duration = Duration::from_secs(10);
@@ -110,14 +110,8 @@ fn inspect(config: &Config, path: PathBuf) -> Result<Agy> {
     if let Some(agy) = cached.get() {
         return Ok(agy);
     }
-    let (help, version) = thread::scope(|scope| {
-        let ask = || probe(config, &path, &["--version"], PROBE_LIMIT);
-        let version = thread::Builder::new().name("probe".into()).spawn_scoped(scope, ask);
-        (
-            probe(config, &path, &["--help"], PROBE_LIMIT),
-            version.ok().and_then(|thread| thread.join().ok()?.ok()),
-        )
-    });
+    let ask = |flag| probe(config, &path, &[flag], PROBE_LIMIT);
+    let (help, version) = both(|| ask("--help"), || ask("--version").ok())?;
     let help = help?;
     let flags = help.text();
     let has = |flag: &str| flags.split_whitespace().any(|word| word == flag);

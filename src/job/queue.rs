@@ -34,8 +34,22 @@ pub enum Standing {
 
 impl Queue {
     fn open(job: &Job) -> io::Result<Queue> {
+        Queue::read(job, true)
+    }
+
+    /// Unless `all` are wanted, other jobs' tickets are read only if some job is queued.
+    fn read(job: &Job, all: bool) -> io::Result<Queue> {
         let dir = ticket::dir(&job.config);
         let _lock = os::lock(&dir.join("lock"))?;
+        let mut entries: Vec<_> = fs::read_dir(&dir).at(&dir)?.flatten().collect();
+        if !all
+            && !entries.iter().any(|entry| {
+                entry.file_name().as_encoded_bytes().ends_with(ticket::WAITING.as_bytes())
+            })
+        {
+            let own = job.id.to_string();
+            entries.retain(|entry| entry.file_name() == *own);
+        }
         let read = |entry: fs::DirEntry| {
             let owner = job.sibling(JobId::parse(entry.path().file_stem()?.to_str()?)?);
             // A ticket is updated by appending, so a write that fails leaves the one before.
@@ -53,7 +67,7 @@ impl Queue {
             }
             Some(ticket)
         };
-        let mut tickets: Vec<_> = fs::read_dir(&dir).at(&dir)?.flatten().filter_map(read).collect();
+        let mut tickets: Vec<_> = entries.into_iter().filter_map(read).collect();
         tickets.sort_by_key(|ticket| ticket.place);
         Ok(Queue { tickets, _lock })
     }
@@ -111,12 +125,14 @@ impl Queue {
         if let Some((ahead, (_, Some(wait)))) = found {
             let waiting_for = Some(wait.describe());
             if job.journal().waiting_for != waiting_for {
+                os::append(&ticket::waiting_path(job))?;
                 job.note(Journal { waiting_for, ..Journal::default() })?;
             }
             return Ok(Standing::Queued { ahead });
         }
         let ticket = self.own(job)?;
         ticket.running = true;
+        remove(&ticket::waiting_path(job))?;
         save(job, ticket)?;
         job.note(Journal { started_millis: Some(clock::now_millis()), ..Journal::default() })?;
         Ok(Standing::Running)
@@ -195,7 +211,7 @@ pub fn retry(job: &Job) -> io::Result<Standing> {
 
 /// Claims a conversation that has just got its id, and only then lets the id be seen.
 pub fn claim_conversation(job: &Job, conversation: &str) -> io::Result<()> {
-    let mut queue = Queue::open(job)?;
+    let mut queue = Queue::read(job, false)?;
     let ticket = queue.own(job)?;
     ticket.conversation = Some(conversation.into());
     save(job, ticket)?;
@@ -236,6 +252,7 @@ pub fn end_restore(job: &Job) -> io::Result<()> {
 }
 
 pub fn give_up_claims(job: &Job) -> io::Result<()> {
+    remove(&ticket::waiting_path(job))?;
     remove(&ticket::path(job))
 }
 
@@ -245,7 +262,7 @@ fn remove(ticket: &Path) -> io::Result<()> {
 
 /// Wakes the jobs that can start, and the first that cannot: it now keeps the closest watch.
 pub fn wake_next(job: &Job) {
-    let Ok(queue) = Queue::open(job) else { return };
+    let Ok(queue) = Queue::read(job, false) else { return };
     let mut waiting = 0;
     for (ticket, wait) in ticket::plan(&queue.tickets) {
         waiting += usize::from(wait.is_some());

@@ -60,7 +60,7 @@ impl Log {
     fn force(&mut self, line: &[u8]) -> bool {
         if self.file.is_none() {
             self.file =
-                os::append(&self.path).ok().map(|file| BufWriter::with_capacity(64 << 10, file));
+                os::append(&self.path).ok().map(|file| BufWriter::with_capacity(32 << 10, file));
         }
         self.file
             .as_mut()

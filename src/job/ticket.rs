@@ -6,6 +6,8 @@ use crate::os;
 use crate::util::json::json_struct;
 use std::path::PathBuf;
 
+pub const WAITING: &str = "waiting";
+
 json_struct! {
     pub struct Ticket {
         pub job: JobId,
@@ -31,6 +33,11 @@ pub fn dir(config: &Config) -> PathBuf {
 
 pub fn path(job: &Job) -> PathBuf {
     dir(&job.config).join(job.id.to_string())
+}
+
+/// An empty file that is there while the job is queued. With none about, nobody needs waking.
+pub fn waiting_path(job: &Job) -> PathBuf {
+    path(job).with_extension(WAITING)
 }
 
 pub fn restore_path(job: &Job) -> PathBuf {

@@ -15,6 +15,17 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
     thread::Builder::new().name(name.into()).spawn(work).map(drop)
 }
 
+/// Runs two pieces of work side by side.
+pub fn both<A, B: Send>(
+    here: impl FnOnce() -> A,
+    beside: impl FnOnce() -> B + Send,
+) -> io::Result<(A, B)> {
+    thread::scope(|scope| {
+        let beside = thread::Builder::new().name("beside".into()).spawn_scoped(scope, beside)?;
+        Ok((here(), beside.join().map_err(|_| io::Error::other("a thread failed"))?))
+    })
+}
+
 /// One failed thread must not take down the others that share its mutex.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

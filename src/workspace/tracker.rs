@@ -5,11 +5,12 @@ use super::node::ObjectId;
 use super::snapshot::{Scope, Spares, Walk};
 use super::{Project, Relative, git, relative};
 use crate::os;
+use crate::util::both;
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::io;
 use std::path::PathBuf;
 use std::time::SystemTime;
-use std::{io, thread};
 
 /// An empty file whose time is the first snapshot's, by the clock that file systems use.
 const BEGAN: &str = "began";
@@ -113,12 +114,8 @@ impl Tracker {
             in_copy,
             stopped,
         };
-        let (listing, head) = thread::scope(|threads| {
-            let head = thread::Builder::new()
-                .name("git-head".into())
-                .spawn_scoped(threads, || git::head(dir))?;
-            io::Result::Ok((walk.run(dir, previous)?, head.join().unwrap_or_default()))
-        })?;
+        let (listing, head) = both(|| walk.run(dir, previous), || git::head(dir))?;
+        let listing = listing?;
         if !in_copy {
             archive.set_latest(dir, listing)?;
         }

@@ -1,6 +1,7 @@
 //! `transcript_full.jsonl` and its compact twin: a log with gaps, rewinds and lines out of order.
 
 use super::transcript::{Role, Step, ToolCall};
+use crate::util::both;
 use crate::util::fields::Fields;
 use crate::util::lines::{Line, Lines};
 use crate::util::text::lossy;
@@ -18,7 +19,7 @@ const SALVAGED: usize = 128 << 10;
 pub struct Place {
     pub index: u32,
     offset: u64,
-    shown: bool,
+    role: Option<Role>,
 }
 
 pub struct Log {
@@ -38,29 +39,58 @@ impl Log {
 
     /// The steps that a user sees, in order, and the index of the log's first step of any kind.
     pub fn shown_steps(&self) -> (Vec<Place>, u32) {
-        let mut places: Vec<Place> = Vec::new();
-        let (mut lines, mut offset) = (Lines::new(&self.file, MAX_LINE), 0);
-        while let Some(line) = lines.next() {
-            let line = text_of(line);
-            if let Some(fields) = Fields::parse(&line)
-                && let Some(index) = fields.number("step_index")
-            {
-                let (role, end) =
-                    (role(&fields), places.partition_point(|place| place.index <= index));
-                let place = Place { index, offset, shown: role.is_some() };
-                if role == Some(Role::User) && end > 0 && places[end - 1].index == index {
-                    // A rewind leaves the abandoned lines behind and uses their indexes again.
-                    places.truncate(places.partition_point(|place| place.index < index));
-                    places.push(place);
-                } else {
-                    places.insert(end, place);
-                }
+        let middle = self.file.metadata().map_or(0, |file| file.len() / 2);
+        let (mut places, back) =
+            both(|| self.scan(None, middle), || self.scan(Some(middle), u64::MAX))
+                .unwrap_or_default();
+        places.extend(back);
+        let mut kept = 0;
+        for next in 0..places.len() {
+            let place = places[next];
+            let in_order = places[..kept].last().is_none_or(|last| last.index < place.index);
+            let at = if in_order {
+                kept
+            } else {
+                places[..kept].partition_point(|other| other.index <= place.index)
+            };
+            if place.role == Some(Role::User) && at > 0 && places[at - 1].index == place.index {
+                // A rewind leaves the abandoned lines behind and uses their indexes again.
+                kept = places[..kept].partition_point(|other| other.index < place.index);
+                places[kept] = place;
+            } else {
+                places.copy_within(at..kept, at + 1);
+                places[at] = place;
             }
-            offset = lines.position();
+            kept += 1;
         }
+        places.truncate(kept);
         let first = places.first().map_or(0, |place| place.index);
-        places.retain(|place| place.shown);
+        places.retain(|place| place.role.is_some());
         (places, first)
+    }
+
+    /// The steps whose lines start after one offset, if given, and no later than another.
+    fn scan(&self, after: Option<u64>, until: u64) -> Vec<Place> {
+        let (start, mut places) = (after.unwrap_or(0), Vec::new());
+        let open = || {
+            File::open(&self.path)
+                .and_then(|mut file| file.seek(SeekFrom::Start(start)).map(|_| file))
+        };
+        let Ok(mut lines) = open().map(|file| Lines::new(file, MAX_LINE)) else { return places };
+        if after.is_some() {
+            lines.next();
+        }
+        while let offset = start + lines.position()
+            && offset <= until
+            && let Some(line) = lines.next()
+        {
+            let line = text_of(line);
+            let place = |fields: Fields| {
+                Some(Place { index: fields.number("step_index")?, offset, role: role(&fields) })
+            };
+            places.extend(Fields::parse(&line).and_then(place));
+        }
+        places
     }
 
     pub fn step(&self, place: Place) -> Option<Step> {

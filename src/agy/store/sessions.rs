@@ -4,14 +4,14 @@ use super::database::Database;
 use super::index::{Index, Labels};
 use super::transcript::Role;
 use super::{Store, is_conversation_id};
-use crate::util::clock;
 use crate::util::error::{At, if_present};
+use crate::util::{both, clock};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{fs, io};
 
 /// Starting agy can roll a row of the index back, so this many of the newest files are checked
 /// against it.
@@ -38,17 +38,13 @@ impl Store {
         &self,
         mut visit: impl FnMut(Session) -> ControlFlow<()>,
     ) -> io::Result<()> {
-        let (files, (times, index)) = thread::scope(|scope| {
-            let read_index = || {
-                let index = Index::open(&self.root);
-                (index.times(), index)
-            };
-            let index =
-                thread::Builder::new().name("agy-index".into()).spawn_scoped(scope, read_index)?;
-            io::Result::Ok((self.files()?, index.join().map_err(|_| io::ErrorKind::Other)?))
-        })?;
+        let read_index = || {
+            let index = Index::open(&self.root);
+            (index.times(), index)
+        };
+        let (files, (times, index)) = both(|| self.files(), read_index)?;
         let mut label = index.labeller();
-        for candidate in self.in_order(files, &times) {
+        for candidate in self.in_order(files?, &times) {
             let labels = label(&candidate.id);
             if self.session(candidate, labels).is_some_and(|session| visit(session).is_break()) {
                 break;
@@ -60,28 +56,36 @@ impl Store {
     /// Each conversation's file, and when it or its write-ahead log was last written.
     fn files(&self) -> io::Result<Vec<Candidate>> {
         let dir = self.root.join("conversations");
-        let (mut files, mut logs) = (Vec::new(), HashMap::new());
-        for entry in if_present(fs::read_dir(&dir)).at(&dir)?.into_iter().flatten().flatten() {
+        let entries: Vec<_> =
+            if_present(fs::read_dir(&dir)).at(&dir)?.into_iter().flatten().flatten().collect();
+        let describe = |entry: &fs::DirEntry| {
             let name = entry.file_name();
-            let Some((id, kind @ ("db" | "db-wal"))) =
-                name.to_str().and_then(|name| name.split_once('.'))
-            else {
-                continue;
-            };
-            match entry.metadata().ok().filter(|file| is_conversation_id(id) && !file.is_dir()) {
-                Some(file) if kind == "db" => files.push(Candidate {
-                    id: id.into(),
-                    updated: clock::modified(&file),
-                    steps: 0,
-                }),
-                Some(log) if log.len() > 0 => _ = logs.insert(id.to_owned(), clock::modified(&log)),
-                _ => {}
-            }
-        }
-        files.iter_mut().for_each(|file| {
-            file.updated = file.updated.max(logs.get(&file.id).copied().unwrap_or_default())
-        });
-        Ok(files)
+            let (id, kind) = name
+                .to_str()?
+                .split_once('.')
+                .filter(|(id, kind)| matches!(*kind, "db" | "db-wal") && is_conversation_id(id))?;
+            let file = entry
+                .metadata()
+                .ok()
+                .filter(|file| !file.is_dir() && (kind == "db" || file.len() > 0))?;
+            Some((
+                kind == "db",
+                Candidate { id: id.into(), updated: clock::modified(&file), steps: 0 },
+            ))
+        };
+        // Asking for each file's time is most of the cost.
+        let (front, back) = entries.split_at(entries.len() / 2);
+        let describe_all =
+            |entries: &[fs::DirEntry]| entries.iter().filter_map(describe).collect::<Vec<_>>();
+        let (front, back) = both(|| describe_all(front), || describe_all(back))?;
+        let (files, logs): (Vec<_>, Vec<_>) =
+            front.into_iter().chain(back).partition(|(is_database, _)| *is_database);
+        let logs: HashMap<_, _> = logs.into_iter().map(|(_, log)| (log.id, log.updated)).collect();
+        let with_log = |(_, file): (_, Candidate)| Candidate {
+            updated: logs.get(&file.id).map_or(file.updated, |&log| log.max(file.updated)),
+            ..file
+        };
+        Ok(files.into_iter().map(with_log).collect())
     }
 
     /// A file's time also moves when it is merely copied or tidied, so the index's time is
