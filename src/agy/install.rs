@@ -155,8 +155,8 @@ pub(super) fn probe(
         command.current_dir(config.cache_dir());
     }
     let mark = format!("probe-{}-{}", std::process::id(), clock::now().as_nanos());
-    let output = os::capture(command.env(JOB_MARKER, &mark), limit);
-    os::end_marked(&format!("{JOB_MARKER}={mark}"));
+    let sweep = || os::end_marked(&format!("{JOB_MARKER}={mark}"));
+    let output = os::capture(command.env(JOB_MARKER, &mark), limit, sweep);
     output.map_err(|error| cannot_start(agy, &error))
 }
 

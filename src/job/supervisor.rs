@@ -16,8 +16,6 @@ const TICK: Duration = Duration::from_millis(500);
 const GRACE: Duration = Duration::from_secs(2);
 /// How long agy may stay after its result, and the shorter grace that follows.
 const LINGER: Duration = Duration::from_millis(1250);
-/// The sweep closes every pipe, unless a process that we may not kill holds one.
-const DRAIN: Duration = Tree::drain_limit(Duration::from_secs(2));
 
 pub enum Signal {
     Bell,
@@ -114,7 +112,7 @@ impl Supervisor {
             self.until(&mut seen, grace, |seen| seen.exited);
         }
         let status = tree.end()?;
-        self.until(&mut seen, DRAIN, |seen| seen.streams == 0);
+        self.until(&mut seen, os::DRAIN, |seen| seen.streams == 0);
         Ok(Exit {
             code: status.code().filter(|_| seen.stop != Some(Stop::Lingered)),
             stop: seen.stop,

@@ -1,18 +1,19 @@
 //! Running a short-lived program to its end, within a time limit.
 
 use super::Tree;
-use crate::util::{lock, spawn};
+use crate::util::spawn;
 use std::io::{self, Read};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
-/// How long output may still arrive after the program ended, should a stray child hold the pipe.
-const DRAIN: Duration = Tree::drain_limit(Duration::from_millis(250));
+/// How long the rest of an ended tree's output may take. It is at its end at once, unless the machine
+/// is starved or a process that we cannot kill holds the pipe.
+pub const DRAIN: Duration = Duration::from_secs(20);
 const MAX_OUTPUT: usize = 256 << 20;
 
 pub struct Captured {
-    /// None if a signal or the time limit ended it.
+    /// None if a signal or the time limit ended it, or if its output is not whole.
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -29,40 +30,37 @@ impl Captured {
     }
 }
 
-/// The program gets no terminal and no input, and its children end with it.
-pub fn capture(command: &mut Command, limit: Duration) -> io::Result<Captured> {
+/// The program gets no terminal and no input, and its children end with it. `sweep` is the moment
+/// to end any that left its session.
+pub fn capture(
+    command: &mut Command,
+    limit: Duration,
+    sweep: impl FnOnce(),
+) -> io::Result<Captured> {
     let mut tree =
         Tree::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
-    let (reading, all_read) = mpsc::channel::<()>();
-    let stdout = collect(tree.child.stdout.take(), reading.clone())?;
-    let stderr = collect(tree.child.stderr.take(), reading)?;
+    let streams = [collect(tree.child.stdout.take())?, collect(tree.child.stderr.take())?];
     let (exit, exited) = mpsc::channel();
     tree.on_exit(move || _ = exit.send(()))?;
     let in_time = exited.recv_timeout(limit).is_ok();
     let status = tree.end()?;
-    let _ = all_read.recv_timeout(DRAIN);
-    let take = |stream: &Mutex<Vec<u8>>| std::mem::take(&mut *lock(stream));
-    let (stdout, stderr) = (take(&stdout), take(&stderr));
+    sweep();
+    let [stdout, stderr] = streams.map(|stream| stream.recv_timeout(DRAIN).ok());
+    let whole = in_time && stdout.as_ref().is_some_and(|stdout| stdout.len() < MAX_OUTPUT);
     Ok(Captured {
-        code: status.code().filter(|_| in_time && stdout.len() < MAX_OUTPUT),
-        stdout,
-        stderr,
+        code: status.code().filter(|_| whole),
+        stdout: stdout.unwrap_or_default(),
+        stderr: stderr.unwrap_or_default(),
     })
 }
 
-fn collect(
-    pipe: Option<impl Read + Send + 'static>,
-    reading: mpsc::Sender<()>,
-) -> io::Result<Arc<Mutex<Vec<u8>>>> {
+/// The receiver gets all of the stream, or nothing.
+fn collect(pipe: Option<impl Read + Send + 'static>) -> io::Result<mpsc::Receiver<Vec<u8>>> {
     let mut pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?.take(MAX_OUTPUT as u64);
-    let collected = Arc::new(Mutex::new(Vec::new()));
-    let shared = Arc::clone(&collected);
+    let (sender, collected) = mpsc::channel();
     spawn("capture", move || {
-        let mut buffer = [0; 16 * 1024];
-        while let Ok(read @ 1..) = pipe.read(&mut buffer) {
-            lock(&shared).extend_from_slice(&buffer[..read]);
-        }
-        drop(reading);
+        let mut bytes = Vec::new();
+        let _ = pipe.read_to_end(&mut bytes).map(|_| sender.send(bytes));
     })?;
     Ok(collected)
 }

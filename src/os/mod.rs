@@ -10,7 +10,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-pub use capture::{Captured, capture};
+pub use capture::{Captured, DRAIN, capture};
 pub use durable::{append, is_unlocked, lock, stage, write_private, write_whole};
 #[cfg(unix)]
 pub use unix::*;

@@ -30,7 +30,7 @@ pub fn command(dir: &Path) -> Command {
 
 /// None if git is not installed.
 pub fn run(git: &mut Command) -> Option<Captured> {
-    os::capture(git, LIMIT).ok()
+    os::capture(git, LIMIT, || ()).ok()
 }
 
 /// What git printed, if it succeeded.
@@ -68,6 +68,6 @@ pub fn path(dir: &Path, query: &[&str]) -> Option<PathBuf> {
 }
 
 pub fn version() -> Option<String> {
-    let git = os::capture(Command::new("git").arg("--version"), Duration::from_secs(5)).ok();
+    let git = os::capture(Command::new("git").arg("--version"), Duration::from_secs(5), || ()).ok();
     git.filter(|git| git.code == Some(0)).map(|git| git.text().trim().into())
 }

@@ -134,12 +134,14 @@ impl Isolation {
     /// repository.
     fn clone_history(&self) -> Option<()> {
         let repository = self.copy.join(".git");
-        // A bare clone has every branch under its own name, so that `git diff main` works.
+        // A bare clone has every branch under its own name, so that `git diff main` works. Through
+        // hard links, a `chmod -R` in the copy would reach the user's objects.
         let mut clone = git::command(&self.copy);
         clone.env("GIT_ALLOW_PROTOCOL", "file").args([
             "clone",
             "-q",
             "--bare",
+            "--no-hardlinks",
             "--template=",
             "--",
         ]);

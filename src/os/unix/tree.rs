@@ -72,11 +72,6 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// How long to wait for the rest of the output, given that a stray process may hold a pipe.
-    pub const fn drain_limit(if_held: Duration) -> Duration {
-        if_held
-    }
-
     /// Starts the command in a session of its own, where it has no terminal to open.
     pub fn spawn(command: &mut Command) -> io::Result<Tree> {
         let prepare = || {

@@ -128,12 +128,6 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// How long to wait for the rest of the output. Nothing outlives the job to hold a pipe, so
-    /// giving up early on a busy machine would only lose some.
-    pub const fn drain_limit(_if_held: Duration) -> Duration {
-        Duration::from_secs(20)
-    }
-
     /// Starts the command with a hidden console. It is held until it is in the job, so nothing
     /// escapes.
     pub fn spawn(command: &mut Command) -> io::Result<Tree> {
