@@ -5,6 +5,7 @@
 
 mod cache;
 mod causes;
+pub mod commands;
 pub mod events;
 pub mod extensions;
 pub mod install;

@@ -1,13 +1,14 @@
 //! The `--settings` that hold agy to an access level, and what to tell the model about them.
 
+use super::commands::command_rule;
 use super::settings::UserSettings;
 use super::store::Store;
 use crate::config::{Access, Config};
 use crate::os;
 use crate::util::error::{Result, invalid};
 use serde_json::{Value, json};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 const SECRETS_IN_HOME: &[&str] = &[
     ".ssh",
@@ -24,7 +25,6 @@ const SECRETS_IN_HOME: &[&str] = &[
     ".npmrc",
     ".git-credentials",
 ];
-const SHELL_SYNTAX: &str = ";&|`$()<>";
 
 pub struct Permissions<'a> {
     pub access: Access,
@@ -170,48 +170,6 @@ pub fn secret_paths(config: &Config) -> Vec<PathBuf> {
     let listed =
         in_home.chain(Store::new(&config.home).token_files()).chain([config.jobs_dir.clone()]);
     listed.filter(|path| path.exists()).filter_map(|path| os::resolve(&path).ok()).collect()
-}
-
-/// On Windows a plain rule matches nothing, and a loose pattern would span chained commands.
-fn command_rule(command: &str) -> String {
-    if env::consts::FAMILY != "windows" {
-        return format!("command({command})");
-    }
-    let escape = |c: char| if r"\.+*?[]{}^".contains(c) { format!(r"\{c}") } else { c.into() };
-    format!(
-        r"command(regex:{}(?:[ \t][^{SHELL_SYNTAX}\r\n]*)?)",
-        command.chars().map(escape).collect::<String>()
-    )
-}
-
-/// Refuses a command that would mean more as a rule than it says as text.
-pub fn check_command(command: &str) -> Result<()> {
-    let syntax = |c: char| c.is_control() || c == '*' || SHELL_SYNTAX.contains(c);
-    if command.is_empty()
-        || command.to_lowercase().starts_with("regex:")
-        || command.contains(syntax)
-    {
-        return Err(invalid(format!(
-            "allow_commands takes the plain first words of one command each, such as \"npm \
-             install\", with no pattern and none of {SHELL_SYNTAX}*; {command:?} is not that. To \
-             allow everything, use yolo."
-        )));
-    }
-    Ok(())
-}
-
-/// The entries for `allow_commands` that cover a command line: the plain start of each of its
-/// commands.
-pub fn plain_commands(line: &str) -> Vec<String> {
-    let start = |command: &str| {
-        command
-            .split_whitespace()
-            .take_while(|word| check_command(word).is_ok())
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    let redirected = |command: &String| command.bytes().all(|byte| byte.is_ascii_digit());
-    line.split([';', '&', '|', '\n']).map(start).filter(|command| !redirected(command)).collect()
 }
 
 /// Refuses a directory that a rule would read as a pattern.

@@ -2,8 +2,8 @@
 //! and never the answer's own text.
 
 use super::causes::{self, Cause};
+use super::commands::plain_commands;
 use super::events::{Ending, Tool};
-use super::permissions::plain_commands;
 use super::stderr::Stderr;
 use super::turn::Turn;
 use crate::config::Access;

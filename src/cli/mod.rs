@@ -1,6 +1,7 @@
 //! The command line for people. It turns words into a tool's arguments and its reply into text.
 //!
-//! Invariant: no logic of its own. Text that came from a job is made inert before it is printed.
+//! Invariant: it reaches jobs only through the tools. Text that came from a job is made inert
+//! before it is printed.
 
 mod commands;
 mod help;

@@ -2,8 +2,9 @@
 
 use super::conversations;
 use super::spec::Spec;
+use crate::agy::commands::check_command;
 use crate::agy::extensions::Extensions;
-use crate::agy::permissions::{check_command, check_dir};
+use crate::agy::permissions::check_dir;
 use crate::agy::settings::UserSettings;
 use crate::config::{ALLOWED_DIRS, Access, Config, MAX_ACCESS};
 use crate::os;

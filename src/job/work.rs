@@ -252,7 +252,7 @@ impl<'a> Work<'a> {
             {
                 return Err(Reason::VerifyFailed.because(format!(
                     "`{}` {how}; verify.output holds the end of what it printed. Call \
-                     antigravity_continue to have that fixed.",
+                     antigravity_continue with the same verify_command to have that fixed.",
                     clip(command, 300)
                 )));
             }
@@ -272,8 +272,7 @@ impl<'a> Work<'a> {
 fn stopped(stop: &Stop, what: &str) -> Error {
     match stop {
         Stop::TimeLimit => Reason::TimedOut.because(format!(
-            "The time limit expired before {what} finished. Call again with a larger \
-             print_timeout_seconds."
+            "The time limit expired before {what} finished. Call again with a longer limit."
         )),
         _ => Reason::Interrupted.because(format!(
             "The process that ran this job was told to end before {what} finished. Call \

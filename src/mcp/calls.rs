@@ -86,7 +86,7 @@ impl Calls {
         let entry = InFlight { peer, began, waker: waiter.waker(), cancelled: false };
         let (calls, id, own_key) = (self.clone(), id.clone(), key.clone());
         let serve = move || {
-            if tool.effect == table::Effect::RunsAgy {
+            if tool.effect == table::Effect::StartsJob {
                 calls.let_cancelled_calls_end(began);
             }
             let count = Cell::new(0_u64);

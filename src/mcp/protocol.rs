@@ -137,7 +137,7 @@ fn describe(tool: &Tool) -> Value {
                 "openWorldHint": false,
             })
         }
-        Effect::RunsAgy => {
+        Effect::StartsJob => {
             json!({"readOnlyHint": false, "destructiveHint": true, "openWorldHint": true})
         }
     };

@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-/// How long the rest of an ended tree's output may take. It is at its end at once, unless the machine
-/// is starved or a process that we cannot kill holds the pipe.
+/// How long the rest of an ended tree's output may take. It is at its end at once, unless the
+/// machine is starved or a process that we cannot kill holds the pipe.
 pub const DRAIN: Duration = Duration::from_secs(20);
 const MAX_OUTPUT: usize = 256 << 20;
 

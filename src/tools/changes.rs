@@ -55,7 +55,7 @@ pub fn apply(call: &Call) -> Result<Reply> {
     let job = call.job()?;
     let (done, nothing) = (
         "The changes are in the project; antigravity_job_undo takes them out.",
-        "Nothing to apply: whatever the job changed was put in the project before.",
+        "Nothing to apply: the job changed nothing, or was applied before.",
     );
     Ok(reply(&job, job.apply()?, done, nothing))
 }

@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 
 /// The least that one report gets when several share a reply.
 const SMALLEST_REPORT: usize = 3000;
-const NOT_ALL: &str = "Call again for the jobs in pending, which are not done, and for any in more, \
-    whose reports did not fit.";
+const NOT_ALL: &str = "Call again for the jobs in pending, which are not done, and for any in more, whose \
+     reports did not fit.";
 /// Less than the least patient client allows a call.
 const LONGEST_STOP: Duration = Duration::from_secs(45);
 

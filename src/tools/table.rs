@@ -24,7 +24,7 @@ pub enum Effect {
     Reads,
     /// It changes things on this machine, and repeating it changes nothing more.
     Writes,
-    RunsAgy,
+    StartsJob,
 }
 
 impl Tool {
@@ -123,7 +123,7 @@ pub static RUN: Tool = Tool {
     name: "run_antigravity",
     description: "Give agy a task or question and wait for the outcome and the changed files. If \
          the wait ends first, the running job is returned.",
-    effect: Effect::RunsAgy,
+    effect: Effect::StartsJob,
     groups: &[&[PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
     run: run::run,
 };
@@ -132,7 +132,7 @@ pub static CONTINUE: Tool = Tool {
     name: "antigravity_continue",
     description: "Follow up on a conversation, named by conversation_id or job_id, and wait. It \
          queues behind an unfinished job, and inherits cwd, model, read_only and isolate.",
-    effect: Effect::RunsAgy,
+    effect: Effect::StartsJob,
     groups: &[&[CONVERSATION_ID, JOB_ID, PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
     run: run::follow_up,
 };
@@ -140,7 +140,7 @@ pub static CONTINUE: Tool = Tool {
 pub static START: Tool = Tool {
     name: "antigravity_start",
     description: "Start a job and return at once. Collect it with antigravity_job_result.",
-    effect: Effect::RunsAgy,
+    effect: Effect::StartsJob,
     groups: &[&[PROMPT, CONVERSATION_ID], RUN_OPTIONS, WORK_OPTIONS],
     run: run::start,
 };
@@ -150,7 +150,7 @@ pub static EXECUTE: Tool = Tool {
     description: "Have agy implement a task under fixed rules: stay in the project, test, never \
          commit. The answer is in stdout. If the wait ends first, the running job is \
          returned.",
-    effect: Effect::RunsAgy,
+    effect: Effect::StartsJob,
     groups: &[
         &[
             Arg::new(

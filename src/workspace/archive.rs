@@ -235,9 +235,14 @@ impl Archive {
             .io()
     }
 
-    /// Keeps a listing for as long as its owner, without making it one of the owner's marks.
-    pub fn hold(&self, owner: &str, listing: ObjectId) -> io::Result<()> {
-        self.add_mark(&format!("{owner}/held"), listing, "")
+    /// Keeps what a folder was filled from for as long as its owner, without making it one of the
+    /// owner's marks.
+    pub fn hold(&self, owner: &str, dir: &Path, listing: ObjectId) -> io::Result<()> {
+        self.add_mark(&format!("{owner}/held"), listing, &dir.to_string_lossy())
+    }
+
+    pub fn held(&self, owner: &str) -> io::Result<Option<(PathBuf, ObjectId)>> {
+        Ok(self.marks(&format!("{owner}/held"))?.pop().map(|mark| (mark.head.into(), mark.listing)))
     }
 
     /// In the order of their paths.

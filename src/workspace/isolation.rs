@@ -90,7 +90,7 @@ impl Isolation {
                 git_failed: &tracker.git_failed,
                 scratch: &project.scratch,
                 private: &tracker.private,
-                in_copy: false,
+                copy_of: None,
                 stopped,
             };
             let source = walk.run(&self.source, archive.latest(&self.source)?)?;
@@ -109,8 +109,7 @@ impl Isolation {
             filler.fill(&[], Some(source), Some(source))?;
             tracker.mark(archive, Some(seed), stopped)?;
             if !self.inner.is_empty() {
-                archive.hold(&project.owner, source)?;
-                tracker.around = Some((self.copy.clone(), source));
+                archive.hold(&project.owner, &self.copy, source)?;
             }
             Ok(filler.left_out)
         })?;

@@ -1,6 +1,7 @@
 //! What the archive does not hold of a job's work. From a copy it is moved to a shelf, so that it
 //! does not vanish with the copy.
 
+use super::archive::Archive;
 use super::changes::{self, Changes};
 use super::node::{self, Node};
 use super::objects::Objects;
@@ -21,6 +22,7 @@ impl Project {
 impl Tracker {
     pub(super) fn set_aside(
         &mut self,
+        archive: &Archive,
         objects: &mut Objects,
         changes: &Changes,
         summary: &mut Summary,
@@ -46,7 +48,9 @@ impl Tracker {
             ),
             &unsaved,
         );
-        let Some((copy, before)) = self.around.take() else { return Ok(()) };
+        // For a subfolder, the rest of its repository was copied too.
+        let held = archive.held(&self.project.owner)?;
+        let Some((copy, before)) = held.filter(|(copy, _)| copy.exists()) else { return Ok(()) };
         let (inner, private, wanted) =
             (relative(&copy, &self.dir).unwrap_or_default(), [self.dir.clone()], BTreeSet::new());
         let scope = Scope::Continued(&wanted);
@@ -55,7 +59,7 @@ impl Tracker {
             scope,
             scratch: &self.project.scratch,
             private: &private,
-            in_copy: true,
+            copy_of: Some((&self.dir, &self.project.root)),
             git_failed: &self.git_failed,
             stopped: &|| false,
         }
@@ -68,6 +72,14 @@ impl Tracker {
                 && node::is_saved(change.old)
                 && (is_file(change.old) || is_file(change.new))
         });
+        let deleted =
+            around.iter().filter(|(_, change)| change.new.is_none()).map(|(path, _)| path);
+        summary.warn(
+            "Deleted in the copy's repository but outside cwd, so left in the project by \
+             apply",
+            deleted,
+        );
+        around.retain(|_, change| change.new.is_some());
         let (around, shelf): (Vec<_>, _) = (around.into_keys().collect(), shelf.join("repository"));
         shelve(&copy, &around, &shelf)?;
         self.outside.retain(|file| !os::is_within(file, &copy));

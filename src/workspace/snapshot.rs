@@ -51,7 +51,8 @@ pub struct Walk<'a, 'db> {
     pub scratch: &'a Path,
     /// Paths that are never opened.
     pub private: &'a [PathBuf],
-    pub in_copy: bool,
+    /// In a copy: its directory, and the project that it stands for.
+    pub copy_of: Option<(&'a Path, &'a Path)>,
     /// Set if a repository was met that git did not answer for.
     pub git_failed: &'a Cell<bool>,
     pub stopped: &'a dyn Fn() -> bool,
@@ -178,7 +179,7 @@ impl Walker<'_, '_> {
             return Ok((Node::Dir { mode: os::mode(file) }, listing));
         }
         let over_budget = self.bytes + file.len() > MAX_BYTES || self.files >= MAX_FILES;
-        let needed = self.walk.in_copy || continued.is_some();
+        let needed = self.walk.copy_of.is_some() || continued.is_some();
         if file.len() > if needed { MAX_NEEDED_FILE } else { MAX_FILE }
             || (over_budget && continued.is_none())
         {
@@ -192,12 +193,30 @@ impl Walker<'_, '_> {
         let content = match unchanged {
             Some(content) => content,
             None if read(&path(), file, &mut self.buffer).is_ok() => {
+                if file.is_symlink() {
+                    self.point_link_at_project();
+                }
                 self.walk.objects.put(&self.buffer)?
             }
             None => return unsaved,
         };
         // A copy's stamps are of no later use, and would keep its listings from being shared.
-        Ok((saved(file, content), if trusted && !self.walk.in_copy { stamp } else { 0 }))
+        Ok((saved(file, content), if trusted && self.walk.copy_of.is_none() { stamp } else { 0 }))
+    }
+
+    /// A link that names a place in a copy is recorded as naming the project's, which outlives it.
+    fn point_link_at_project(&mut self) {
+        let target = os::path_from_bytes(&self.buffer);
+        if let Some((copy, project)) = self.walk.copy_of
+            && let Some(inner) = os::relative_to(&target, copy)
+        {
+            self.buffer = project
+                .join(inner)
+                .components()
+                .collect::<PathBuf>()
+                .into_os_string()
+                .into_encoded_bytes();
+        }
     }
 
     fn is_ignored(
@@ -212,7 +231,7 @@ impl Walker<'_, '_> {
             // Git's usual `node_modules/` matches no link, and a copy must not link to the user's.
             let linked = matches!(self.walk.scope, Scope::Seed)
                 && file.is_symlink()
-                && at.ends_with(DEPENDENCIES);
+                && at.rsplit(|&byte| byte == b'/').next() == Some(DEPENDENCIES);
             return linked || repository.ignored.contains(inside);
         };
         let leads_to_wanted = || {

@@ -57,7 +57,7 @@ impl Tracker {
             if verified && witnessed {
                 self.check_after_verify(objects, &changes, &mut summary)?;
             }
-            self.set_aside(objects, &changes, &mut summary)?;
+            self.set_aside(archive, objects, &changes, &mut summary)?;
             summary.warnings.extend(self.moved_head(first, last));
             summary.warnings.extend(self.git_failed.get().then(|| GIT_FAILED.into()));
             if !self.outside.is_empty() {
@@ -120,7 +120,7 @@ impl Tracker {
         let here = Project { root: self.dir.clone(), ..self.project.clone() };
         let (mut inspector, mut altered) = (Inspector::new(&here, objects), Vec::new());
         for (path, change) in
-            changes.iter().filter(|(_, change)| change.is_saved() && change.of_files().is_some())
+            changes.iter().filter(|(_, change)| matches!(change.new, Some(Node::File { .. })))
         {
             if inspector.look(path)? != change.new {
                 altered.push(path);

@@ -26,8 +26,6 @@ pub struct Tracker {
     /// The files that the agent's own tools wrote, in the project and outside it.
     pub(super) named: BTreeSet<Relative>,
     pub(super) outside: BTreeSet<PathBuf>,
-    /// For the copy of a subfolder: the copy of its repository, and what that was filled from.
-    pub(super) around: Option<(PathBuf, ObjectId)>,
 }
 
 impl Tracker {
@@ -40,7 +38,6 @@ impl Tracker {
             git_failed: Cell::default(),
             named: BTreeSet::new(),
             outside: BTreeSet::new(),
-            around: None,
         }
     }
 
@@ -97,7 +94,8 @@ impl Tracker {
         continues: Option<ObjectId>,
         stopped: &dyn Fn() -> bool,
     ) -> io::Result<()> {
-        let (dir, in_copy, scratch) = (&self.dir, !self.in_place(), &self.project.scratch);
+        let (dir, scratch) = (&self.dir, &self.project.scratch);
+        let copy_of = (!self.in_place()).then_some((&**dir, &*self.project.root));
         let (scope, previous) = match continues {
             Some(_) => (Scope::Continued(&self.named), continues),
             None => {
@@ -111,12 +109,12 @@ impl Tracker {
             scratch,
             private: &self.private,
             git_failed: &self.git_failed,
-            in_copy,
+            copy_of,
             stopped,
         };
         let (listing, head) = both(|| walk.run(dir, previous), || git::head(dir))?;
         let listing = listing?;
-        if !in_copy {
+        if copy_of.is_none() {
             archive.set_latest(dir, listing)?;
         }
         archive.add_mark(&self.project.owner, listing, &head)

@@ -312,3 +312,24 @@ fn the_copy_has_the_other_branches_and_the_local_excludes() {
     ]);
     server.run(json!({"prompt": script(steps), "isolate": true})).succeeded().changed(&[]);
 }
+
+#[test]
+fn work_outside_a_subfolder_survives_a_killed_runner() {
+    let (world, server) = repository(json!([["write", "app/a", "a"], ["write", "lock", "old"]]));
+    let steps = json!([["quietly", ["write", "../lock", "new"]], ["read", "a"], ["hang"]]);
+    let cwd = world.path("project/app");
+    let job = server.start(json!({"prompt": script(steps), "isolate": true, "cwd": cwd}));
+    server.await_status(&job, "progress", "read_file");
+    world.kill_runner(&job);
+    server.result(&job).failed("interrupted").mentions("warnings", "outside cwd");
+    assert!(world.job_file(&job, "unsaved").join("repository").join("lock").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_absolute_link_that_the_job_removes_is_removed_by_apply() {
+    let (world, server) = repository(json!([["write", "real", "mine"]]));
+    std::os::unix::fs::symlink(world.path("project/real"), world.path("project/current")).unwrap();
+    let job = server.run(task!([["delete", "current"], ["say", "Done."]], "isolate": true));
+    server.apply(&job.succeeded()).succeeded().is("files", json!(["current"]));
+}

@@ -1,0 +1,48 @@
+//! The entries of `allow_commands`: checking them, and making rules of them.
+
+use crate::util::error::{Result, invalid};
+use std::env;
+
+const SHELL_SYNTAX: &str = ";&|`$()<>";
+
+/// On Windows a plain rule matches nothing, and a loose pattern would span chained commands.
+pub(super) fn command_rule(command: &str) -> String {
+    if env::consts::FAMILY != "windows" {
+        return format!("command({command})");
+    }
+    let escape = |c: char| if r"\.+*?[]{}^".contains(c) { format!(r"\{c}") } else { c.into() };
+    format!(
+        r"command(regex:{}(?:[ \t][^{SHELL_SYNTAX}\r\n]*)?)",
+        command.chars().map(escape).collect::<String>()
+    )
+}
+
+/// Refuses a command that would mean more as a rule than it says as text.
+pub fn check_command(command: &str) -> Result<()> {
+    let syntax = |c: char| c.is_control() || c == '*' || SHELL_SYNTAX.contains(c);
+    if command.is_empty()
+        || command.to_lowercase().starts_with("regex:")
+        || command.contains(syntax)
+    {
+        return Err(invalid(format!(
+            "allow_commands takes the plain first words of one command each, such as \"npm \
+             install\", with no pattern and none of {SHELL_SYNTAX}*; {command:?} is not that. To \
+             allow everything, use yolo."
+        )));
+    }
+    Ok(())
+}
+
+/// The entries for `allow_commands` that cover a command line: the plain start of each of its
+/// commands.
+pub(super) fn plain_commands(line: &str) -> Vec<String> {
+    let start = |command: &str| {
+        command
+            .split_whitespace()
+            .take_while(|word| check_command(word).is_ok())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    let redirected = |command: &String| command.bytes().all(|byte| byte.is_ascii_digit());
+    line.split([';', '&', '|', '\n']).map(start).filter(|command| !redirected(command)).collect()
+}
