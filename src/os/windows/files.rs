@@ -149,7 +149,8 @@ pub fn remove_file(path: &Path) -> io::Result<()> {
 /// moment.
 fn insist(target: &Path, attempt: impl Fn() -> io::Result<()>) -> io::Result<()> {
     let before = fs::symlink_metadata(target).map(|file| mode(&file));
-    for pause in [0, 1, 5, 20, 100, 400] {
+    // Many tries in about a second: a reader that keeps coming back leaves only short gaps.
+    for pause in 0..50 {
         match attempt() {
             Err(error)
                 if matches!(

@@ -40,7 +40,8 @@ pub use tree::{Node, Tree};
 pub use world::{BINARY, World, install_agy};
 
 /// How long anything may take before a test gives up on it. It is no measure of speed.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// Starting a process is some hundred times slower under Wine.
+const PATIENCE: Duration = Duration::from_secs(if cfg!(windows) { 240 } else { 60 });
 
 /// The arguments of a run whose prompt makes the stand-in play these steps:
 /// `task!([["say", "Hello."]], "read_only": true)`.
