@@ -104,7 +104,7 @@ pub fn make(objects: &mut Objects, node: Node, path: &Path, durable: bool) -> io
 /// Removes what a rename cannot replace.
 fn clear(path: &Path, Change { old, new }: Change) -> io::Result<()> {
     match (is_dir(old), is_dir(new)) {
-        (true, false) => fs::remove_dir(path),
+        (true, false) => os::remove_dir(path),
         (false, becomes_dir) if old.is_some() && (becomes_dir || new.is_none()) => {
             os::remove_file(path)
         }

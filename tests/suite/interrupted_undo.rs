@@ -80,11 +80,13 @@ impl Scene {
     /// Returns whether that left the work half done.
     fn kill_at(&self, tool: &str, point: impl Fn() -> bool) -> bool {
         let server = self.world.server();
-        server.begin(tool, self.arguments(tool));
+        let call = server.begin(tool, self.arguments(tool));
         // The renames take less time than one pause between looks.
         eventually("the point to kill at", || {
             let mut looks = (0..2000).inspect(|_| thread::yield_now());
-            looks.find(|_| point() || self.has_reached(tool, "last"))
+            // On Windows our own looking can block a write, and then the call ends rolled back.
+            let answered = || server.drain().iter().any(|message| message["id"] == call);
+            (looks.any(|_| point() || self.has_reached(tool, "last")) || answered()).then_some(())
         });
         drop(server);
         ![&self.before, &self.after].contains(&&self.world.tree())

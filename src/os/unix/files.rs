@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use std::fs::{remove_file, rename};
+pub use std::fs::{remove_dir, remove_file, rename};
 pub use std::os::unix::fs::symlink;
 
 pub fn private_file() -> OpenOptions {

@@ -13,6 +13,7 @@ use std::{io, thread};
 pub(super) const PROGRAM_ENDINGS: [&str; 3] = ["exe", "cmd", "bat"];
 const ERROR_ACCESS_DENIED: i32 = 5;
 const ERROR_SHARING_VIOLATION: i32 = 32;
+const ERROR_DIR_NOT_EMPTY: i32 = 145;
 const FILE_READ_ATTRIBUTES: u32 = 0x80;
 const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
 const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
@@ -132,6 +133,11 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     insist(to, || fs::rename(from, to))
 }
 
+/// A file that was deleted while open keeps its folder from being empty until it is closed.
+pub fn remove_dir(path: &Path) -> io::Result<()> {
+    insist(path, || fs::remove_dir(path))
+}
+
 /// Removes a file or a link.
 pub fn remove_file(path: &Path) -> io::Result<()> {
     let file = fs::symlink_metadata(path)?;
@@ -155,7 +161,7 @@ fn insist(target: &Path, attempt: impl Fn() -> io::Result<()>) -> io::Result<()>
             Err(error)
                 if matches!(
                     error.raw_os_error(),
-                    Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION)
+                    Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION | ERROR_DIR_NOT_EMPTY)
                 ) =>
             {
                 let _ = set_mode(target, 0o644);
