@@ -138,8 +138,9 @@ fn too_many_unfinished_jobs_make_the_next_call_busy() {
     let refusal = start(256);
     world.open_gate();
     refusal.refused("busy");
-    server
-        .reply(server.begin("antigravity_job_result", json!({"job_id": jobs[255].id()})))
-        .answered("255");
+    // One at a time: on a busy machine the whole queue takes longer than a call waits.
+    for (number, job) in jobs.iter().enumerate() {
+        server.result(job).answered(&number.to_string());
+    }
     start(257).lacks("reason");
 }

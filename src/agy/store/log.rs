@@ -11,6 +11,7 @@ use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 const MAX_LINE: usize = 2 << 20;
+const SHORTEST_LINE: u64 = 100;
 /// How much of a longer line is read: more than a reply can hold.
 const SALVAGED: usize = 128 << 10;
 
@@ -71,7 +72,9 @@ impl Log {
 
     /// The steps whose lines start after one offset, if given, and no later than another.
     fn scan(&self, after: Option<u64>, until: u64) -> Vec<Place> {
-        let (start, mut places) = (after.unwrap_or(0), Vec::new());
+        // Room that is never written costs no memory, whereas growing leaves copies behind.
+        let most = self.file.metadata().map_or(0, |file| file.len() / SHORTEST_LINE).min(1 << 20);
+        let (start, mut places) = (after.unwrap_or(0), Vec::with_capacity(most as usize));
         let open = || {
             File::open(&self.path)
                 .and_then(|mut file| file.seek(SeekFrom::Start(start)).map(|_| file))
