@@ -38,15 +38,18 @@ pub struct Permissions<'a> {
 impl Permissions<'_> {
     /// Without the sandbox, a command that no rule allows would end the turn.
     pub fn runs_commands(&self) -> bool {
-        self.access == Access::Full || self.sandbox || !self.command_rules().is_empty()
+        self.access == Access::Full
+            || self.sandbox
+            || !self.allowed_commands(command_rule).is_empty()
     }
 
-    fn command_rules(&self) -> Vec<String> {
-        let asked = self.commands.iter().map(|command| command_rule(command));
-        asked
-            .chain(self.user.allowed_commands.iter().cloned())
-            .filter(|_| self.access == Access::Edit)
-            .collect()
+    /// The commands that may leave the sandbox: the job's in the given form, then the user's rules.
+    fn allowed_commands(&self, form: fn(&str) -> String) -> Vec<String> {
+        if self.access != Access::Edit {
+            return Vec::new();
+        }
+        let asked = self.commands.iter().map(|command| form(command));
+        asked.chain(self.user.allowed_commands.iter().cloned()).collect()
     }
 
     fn dirs(&self) -> impl Iterator<Item = &Path> {
@@ -58,7 +61,7 @@ impl Permissions<'_> {
             return json!({"enableTerminalSandbox": false, "useG1Credits": false});
         }
         let rule = |action: &str, path: &Path| format!("{action}({})", path.display());
-        let mut allow = self.command_rules();
+        let mut allow = self.allowed_commands(command_rule);
         // Each list replaces the user's own, so their deny rules are copied in.
         let mut deny = self.user.deny.clone();
         deny.extend(["mcp(*)", "read_url(*)", "execute_url(*)"].map(String::from));
@@ -130,12 +133,7 @@ impl Permissions<'_> {
             ));
         }
         if self.access != Access::Full {
-            let allowed: Vec<_> = self
-                .commands
-                .iter()
-                .chain(&self.user.allowed_commands)
-                .filter(|_| self.access == Access::Edit)
-                .collect();
+            let allowed = self.allowed_commands(str::to_owned);
             if self.sandbox {
                 note.push(
                     "Commands run in a sandbox with no network, where installs and commits \

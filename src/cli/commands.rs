@@ -1,6 +1,7 @@
 //! Which tool each command calls, and which of its arguments need no flag.
 
-use super::{PROGRAM, Session, Usage, render};
+use super::session::Session;
+use super::{PROGRAM, Usage, render};
 use crate::tools::args::Arg;
 use crate::tools::table::{self, Tool};
 use serde_json::Value;

@@ -60,9 +60,10 @@ pub fn command(command: &Command) {
     let entry =
         |name: String, help: &str| out.paragraph(&format!("  {name:<28}"), &in_our_words(help));
     for &name in command.positional {
-        let help = arg(name)
-            .filter(|_| name != EITHER_ID)
-            .map_or("A job's id or a conversation's, or a unique start of one.".into(), help);
+        let help = match name {
+            EITHER_ID => "A job's id or a conversation's, or a unique start of one.".into(),
+            _ => arg(name).map(help).unwrap_or_default(),
+        };
         entry(name.to_uppercase(), &help);
     }
     for arg in command.args().filter(|arg| !command.positional.contains(&arg.name)) {

@@ -1,6 +1,7 @@
 //! While a command waits: its steps and the time on a terminal's stderr, and Ctrl-C.
 
-use super::terminal::{Style, Terminal, inert, shorten};
+use super::terminal::{Style, Terminal, inert};
+use super::width::shorten;
 use crate::os;
 use crate::tools::Wake;
 use crate::util::{lock, spawn};
@@ -51,10 +52,12 @@ impl Live {
     pub fn step(&self, step: &str) {
         let mut screen = lock(&self.0);
         let Some(columns) = screen.terminal.columns else { return };
-        if step.starts_with("job ")
-            && std::mem::replace(&mut screen.last_heartbeat, step.into()) == step
-        {
-            return;
+        let is_heartbeat = step.starts_with("job ");
+        if is_heartbeat {
+            if screen.last_heartbeat == step {
+                return;
+            }
+            screen.last_heartbeat = step.into();
         }
         screen.clear_footer();
         let line =

@@ -3,10 +3,8 @@
 use super::commands::{Command, EITHER_ID, flag, suggestion};
 use super::{PROGRAM, Usage};
 use crate::config::Config;
-use crate::tools::{
-    self,
-    args::{Arg, Kind},
-};
+use crate::tools;
+use crate::tools::args::{Arg, Kind};
 use crate::util::error;
 use serde_json::{Map, Value};
 use std::io::Read;
@@ -18,7 +16,14 @@ const MOST_READ: u64 = 4 << 20;
 
 pub struct Request {
     pub arguments: Map<String, Value>,
-    pub json: bool,
+    pub format: Format,
+}
+
+/// How the reply is printed.
+#[derive(Clone, Copy)]
+pub enum Format {
+    Text,
+    Json,
 }
 
 pub fn request(
@@ -26,42 +31,27 @@ pub fn request(
     words: &[&str],
     config: &error::Result<Arc<Config>>,
 ) -> Result<Request, Usage> {
-    let mut request = Request { arguments: Map::new(), json: false };
-    let with_help =
-        |problem: String| Usage(format!("{problem} See `{PROGRAM} {} --help`.", command.name));
-    let positional = request.take_flags(command, words).map_err(with_help)?;
-    request.take_positional(command, &positional, config).map_err(with_help)?;
-    for arg in command.args().filter(|arg| arg.required) {
-        match request.arguments.contains_key(arg.name) {
-            true => {}
-            false
-                if arg.kind == Kind::Dir
-                    && config.as_ref().is_ok_and(|config| tools::own_project(config).is_none()) =>
-            {
-                return Err(with_help(format!(
-                    "this directory is no project, so `{}` needs {}.",
-                    command.name,
-                    flag(arg.name)
-                )));
-            }
-            false if arg.kind == Kind::Dir => request.give(arg, ".").map_err(with_help)?,
-            false => {
-                return Err(with_help(format!(
-                    "`{}` needs {}.",
-                    command.name,
-                    arg.name.to_uppercase()
-                )));
-            }
-        }
-    }
-    let has_id = ["job_id", "job_ids", "conversation_id"]
-        .iter()
-        .any(|&id| request.arguments.contains_key(id));
-    if !has_id && matches!(command.name, "continue" | "result") {
-        let prompt = if command.name == "continue" { " and a prompt" } else { "" };
-        return Err(with_help(format!("`{}` needs an id{prompt}.", command.name)));
-    }
+    let mut request = Request { arguments: Map::new(), format: Format::Text };
+    let mut fill = || {
+        let positional = request.take_flags(command, words)?;
+        request.take_positional(command, &positional, config)?;
+        request.complete(command, config)
+    };
+    fill()
+        .map_err(|problem| Usage(format!("{problem} See `{PROGRAM} {} --help`.", command.name)))?;
     Ok(request)
+}
+
+/// A lone dash stands for stdin, and a dash with a space begins a prompt that is a list.
+fn is_flag(word: &str) -> bool {
+    word.starts_with('-') && word != "-" && !word.starts_with("- ")
+}
+
+fn find_flag(command: &Command, name: &str) -> Result<&'static Arg, String> {
+    command.args().find(|arg| flag(arg.name) == name).ok_or_else(|| {
+        let known = command.args().map(|arg| flag(arg.name)).chain(["--json".into()]);
+        format!("`{}` has no flag `{name}`.{}", command.name, suggestion(name, known))
+    })
 }
 
 impl Request {
@@ -75,37 +65,21 @@ impl Request {
         while let Some(word) = words.next() {
             match word {
                 "--" => positional.extend(words.by_ref()),
-                "--json" => self.json = true,
-                _ if word == "-" || !word.starts_with('-') || word.starts_with("- ") => {
-                    positional.push(word)
-                }
-                _ => {
-                    let (name, value) = word
-                        .split_once('=')
-                        .map_or((word, None), |(name, value)| (name, Some(value)));
-                    let arg =
-                        command.args().find(|arg| flag(arg.name) == name).ok_or_else(|| {
-                            let known =
-                                command.args().map(|arg| flag(arg.name)).chain(["--json".into()]);
-                            format!(
-                                "`{}` has no flag `{name}`.{}",
-                                command.name,
-                                suggestion(name, known)
-                            )
-                        })?;
-                    // An unset shell variable must not make the next flag a value.
-                    let value = match arg.kind {
-                        Kind::Switch
-                            if value.is_none()
-                                && matches!(words.peek(), Some(&"true" | &"false")) =>
-                        {
-                            words.next()
-                        }
-                        Kind::Switch => value.or(Some("true")),
-                        _ => value.or_else(|| words.next_if(|next| !next.starts_with("--"))),
-                    };
+                "--json" => self.format = Format::Json,
+                _ if is_flag(word) => {
+                    let (name, attached) = word.split_once('=').unzip();
+                    let name = name.unwrap_or(word);
+                    let arg = find_flag(command, name)?;
+                    let value = attached.or_else(|| match arg.kind {
+                        Kind::Switch => words
+                            .next_if(|&next| next == "true" || next == "false")
+                            .or(Some("true")),
+                        // An unset shell variable must not make the next flag a value.
+                        _ => words.next_if(|next| !next.starts_with("--")),
+                    });
                     self.give(arg, value.ok_or_else(|| format!("{name} needs a value."))?)?;
                 }
+                _ => positional.push(word),
             }
         }
         Ok(positional)
@@ -121,28 +95,51 @@ impl Request {
         if names.first() == Some(&EITHER_ID) && words.len() < 2 {
             names = &names[1..];
         }
+        let named = |name: &str| command.args().find(|arg| arg.name == name);
+        let list = names.last().and_then(|name| named(name)).filter(|arg| arg.kind == Kind::Texts);
         for (at, &word) in words.iter().enumerate() {
-            let name = match names.get(at.min(names.len().saturating_sub(1))) {
-                Some(&EITHER_ID) => tools::kind_of_id(word, config),
-                name => name.unwrap_or(&""),
+            let arg = match names.get(at) {
+                Some(&EITHER_ID) => named(tools::kind_of_id(word, config)),
+                Some(name) => named(name),
+                None => list,
             };
-            match command
-                .args()
-                .find(|arg| arg.name == name)
-                .filter(|arg| at < names.len() || arg.kind == Kind::Texts)
-            {
-                Some(arg) if arg.name == "conversation_id" => {
-                    self.give(arg, &tools::conversation_of(word, config))?
-                }
-                Some(arg) => self.give(arg, word)?,
-                None => {
-                    return Err(format!(
-                        "`{word}` is one argument too many. Put text with spaces in quotes."
-                    ));
-                }
+            let arg = arg.ok_or_else(|| {
+                format!("`{word}` is one argument too many. Put text with spaces in quotes.")
+            })?;
+            match arg.name {
+                "conversation_id" => self.give(arg, &tools::conversation_of(word, config))?,
+                _ => self.give(arg, word)?,
             }
         }
         Ok(())
+    }
+
+    /// Gives a required directory its default, and refuses if anything else is missing.
+    fn complete(
+        &mut self,
+        command: &Command,
+        config: &error::Result<Arc<Config>>,
+    ) -> Result<(), String> {
+        let needs = |what: &str| format!("`{}` needs {what}.", command.name);
+        for arg in command.args().filter(|arg| arg.required) {
+            if self.arguments.contains_key(arg.name) {
+                continue;
+            }
+            if arg.kind != Kind::Dir {
+                return Err(needs(&arg.name.to_uppercase()));
+            }
+            if config.as_ref().is_ok_and(|config| tools::own_project(config).is_none()) {
+                return Err(format!("this directory is no project, so {}", needs(&flag(arg.name))));
+            }
+            self.give(arg, ".")?;
+        }
+        let ids = ["job_id", "job_ids", "conversation_id"];
+        match command.name {
+            _ if ids.iter().any(|&id| self.arguments.contains_key(id)) => Ok(()),
+            "continue" => Err(needs("an id and a prompt")),
+            "result" => Err(needs("an id")),
+            _ => Ok(()),
+        }
     }
 
     fn give(&mut self, arg: &Arg, word: &str) -> Result<(), String> {
@@ -156,9 +153,12 @@ impl Request {
             Kind::Dir | Kind::Dirs => {
                 path::absolute(word).map_err(failed)?.to_string_lossy().into()
             }
-            Kind::Switch | Kind::Number(..) | Kind::Choice(_) => arg
-                .problem_with(word.into())
-                .map_or(Ok(word.into()), |problem| Err(format!("{} {problem}", flag(arg.name))))?,
+            Kind::Switch | Kind::Number(..) | Kind::Choice(_) => {
+                if let Some(problem) = arg.problem_with(word.into()) {
+                    return Err(format!("{} {problem}", flag(arg.name)));
+                }
+                word.into()
+            }
             _ => word.into(),
         };
         match self.arguments.get_mut(arg.name) {

@@ -25,6 +25,7 @@ pub fn print(words: &[&str]) -> Result<(), Usage> {
     let path = path
         .to_str()
         .ok_or_else(|| Usage(format!("{path:?} is not UTF-8; move this program elsewhere.")))?;
+    let mcp_servers = || format!("{:#}", json!({"mcpServers": {NAME: {"command": path}}}));
     let (advice, snippet) = match &*client.to_lowercase() {
         // `codex mcp add` cannot forward variables, and Codex drops all that are not named.
         "codex" => {
@@ -40,14 +41,8 @@ pub fn print(words: &[&str]) -> Result<(), Usage> {
         }
         "claude" => ("Run this:", format!("claude mcp add -s user {NAME} -- {}", quoted(path))),
         "gemini" => ("Run this:", format!("gemini mcp add -s user {NAME} {}", quoted(path))),
-        "cursor" => (
-            "Merge this into ~/.cursor/mcp.json:",
-            format!("{:#}", json!({"mcpServers": {NAME: {"command": path}}})),
-        ),
-        "claude-desktop" => (
-            "Merge this into claude_desktop_config.json:",
-            format!("{:#}", json!({"mcpServers": {NAME: {"command": path}}})),
-        ),
+        "cursor" => ("Merge this into ~/.cursor/mcp.json:", mcp_servers()),
+        "claude-desktop" => ("Merge this into claude_desktop_config.json:", mcp_servers()),
         "vscode" => (
             "Merge this into .vscode/mcp.json, or your user mcp.json:",
             format!("{:#}", json!({"servers": {NAME: {"type": "stdio", "command": path}}})),

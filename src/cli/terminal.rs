@@ -1,5 +1,6 @@
 //! Writing for people: colour and alignment on a terminal, plain text in a pipe.
 
+use super::width::{shorten, width, wrap};
 use crate::os;
 use serde_json::Value;
 use std::io::{self, IsTerminal, Write};
@@ -7,6 +8,8 @@ use std::{env, process};
 
 const USUAL_WIDTH: usize = 80;
 const NARROWEST_COLUMN: usize = 12;
+/// The spaces after a cell.
+const GAP: usize = 2;
 
 #[derive(Clone, Copy)]
 pub enum Style {
@@ -114,28 +117,27 @@ impl Terminal {
         let mut widths: Vec<_> = (0..header.len())
             .map(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0))
             .collect();
-        while self.columns.is_some_and(|columns| {
-            widths.iter().map(|width| width + 2).sum::<usize>() > columns + 1
-        }) {
-            let Some(widest) = widths
-                .iter_mut()
-                .rev()
-                .take(elastic)
-                .max()
-                .filter(|widest| **widest > NARROWEST_COLUMN)
-            else {
-                break;
-            };
-            *widest -= 1;
+        if let Some(columns) = self.columns {
+            narrow(&mut widths, elastic, columns);
         }
         for (number, row) in rows.iter().enumerate() {
             let cells = row.iter().zip(&widths).map(|(cell, &room)| {
                 let cell = shorten(cell, room);
-                let padding = " ".repeat(room.saturating_sub(width(&cell)) + 2);
+                let padding = " ".repeat(room.saturating_sub(width(&cell)) + GAP);
                 self.paint(if number == 0 { Style::Bold } else { style_of(&cell) }, &cell)
                     + &padding
             });
             self.line(cells.collect::<String>().trim_end());
+        }
+    }
+}
+
+/// Takes from the widest of the last `elastic` widths until a row fits, or none has more to give.
+fn narrow(widths: &mut [usize], elastic: usize, columns: usize) {
+    while widths.iter().map(|width| width + GAP).sum::<usize>() > columns + 1 {
+        match widths.iter_mut().rev().take(elastic).max() {
+            Some(widest) if *widest > NARROWEST_COLUMN => *widest -= 1,
+            _ => break,
         }
     }
 }
@@ -173,68 +175,4 @@ pub fn inert_json(value: &Value) -> String {
         }
         json
     })
-}
-
-fn columns_of(character: char) -> usize {
-    match character as u32 {
-        0x300..=0x36f | 0x200b..=0x200f | 0x20d0..=0x20ff | 0xfe00..=0xfe0f => 0,
-        0x1100..=0x115f
-        | 0x2e80..=0x303e
-        | 0x3041..=0xa4cf
-        | 0xac00..=0xd7a3
-        | 0xf900..=0xfaff
-        | 0xfe30..=0xfe6f
-        | 0xff00..=0xff60
-        | 0xffe0..=0xffe6 => 2,
-        0x2705 | 0x2728 | 0x274c | 0x2b50 | 0x1f300..=0x1faff | 0x20000..=0x3fffd => 2,
-        _ => 1,
-    }
-}
-
-fn width(text: &str) -> usize {
-    text.chars().map(columns_of).sum()
-}
-
-/// The longest start of `text` that takes at most `room` columns.
-fn start_within(text: &str, room: usize) -> &str {
-    let mut used = 0;
-    let too_wide = |&(_, character): &(usize, char)| {
-        used += columns_of(character);
-        used > room
-    };
-    &text[..text.char_indices().find(too_wide).map_or(text.len(), |(at, _)| at)]
-}
-
-pub fn shorten(text: &str, room: usize) -> String {
-    if width(text) <= room {
-        text.into()
-    } else {
-        format!("{}…", start_within(text, room.saturating_sub(1)))
-    }
-}
-
-/// Breaks at a space, or in Chinese anywhere. A long path or id stays whole, so that it can be
-/// copied.
-fn wrap(mut line: &str, room: usize) -> Vec<&str> {
-    let mut lines = Vec::new();
-    while let start = start_within(line, room)
-        && start.len() < line.len()
-    {
-        let breaks = |c: char| c == ' ' || columns_of(c) == 2;
-        let within = if line[start.len()..].starts_with(breaks) {
-            Some(start.len())
-        } else {
-            start.rfind(breaks)
-        };
-        let Some(at) = within
-            .filter(|&at| at > 0)
-            .or_else(|| Some(start.len() + line[start.len()..].find(breaks)?))
-        else {
-            break;
-        };
-        lines.push(line[..at].trim_end());
-        line = line[at..].trim_start();
-    }
-    lines.push(line);
-    lines
 }

@@ -1,12 +1,16 @@
 //! Replies that are lists.
 
 use super::{Rendered, items, mention_more, text, warnings};
-use crate::cli::Session;
+use crate::cli::session::{Rows, Session};
 use crate::cli::terminal::{Style, Terminal};
 use crate::cli::wording::in_our_words;
 use crate::util::clock;
 use serde_json::Value;
 use std::path::Path;
+
+const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
 
 /// Lists are cut to fit a terminal, and whole in a pipe.
 struct Cells {
@@ -22,16 +26,18 @@ impl Cells {
         let Some(then) = time.as_str().and_then(clock::parse).filter(|_| self.brief) else {
             return text(time);
         };
-        let (seconds, ahead) = (clock::now().abs_diff(then).as_secs(), then > clock::now());
-        let (size, unit) = [(2 * 86_400, (86_400, "d")), (2 * 3600, (3600, "h")), (120, (60, "m"))]
-            .into_iter()
-            .find(|(from, _)| seconds >= *from)
-            .map_or((1, "s"), |(_, unit)| unit);
-        if ahead {
-            format!("in {}{unit}", seconds / size)
-        } else {
-            format!("{}{unit} ago", seconds / size)
-        }
+        let now = clock::now();
+        let span = match now.abs_diff(then).as_secs() {
+            seconds if seconds >= 2 * DAY => format!("{}d", seconds / DAY),
+            seconds if seconds >= 2 * HOUR => format!("{}h", seconds / HOUR),
+            seconds if seconds >= 2 * MINUTE => format!("{}m", seconds / MINUTE),
+            seconds => format!("{seconds}s"),
+        };
+        if then > now { format!("in {span}") } else { format!("{span} ago") }
+    }
+
+    fn conversation(&self, id: &Value) -> String {
+        if self.brief { text(id).chars().take(8).collect() } else { text(id) }
     }
 
     fn dir(&self, dir: &Value) -> String {
@@ -53,7 +59,8 @@ fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>, elastic: usiz
 }
 
 pub fn jobs(session: &Session, reply: &Value) -> Rendered {
-    let (cells, (jobs, next_offset)) = (Cells::new(), session.rows(reply, "jobs"));
+    let cells = Cells::new();
+    let Rows { rows: jobs, next_offset } = session.rows(reply, "jobs")?;
     let row = |job: &Value| {
         vec![
             text(&job["job_id"]),
@@ -69,14 +76,11 @@ pub fn jobs(session: &Session, reply: &Value) -> Rendered {
 }
 
 pub fn sessions(session: &Session, reply: &Value) -> Rendered {
-    let (cells, (sessions, next_offset)) = (Cells::new(), session.rows(reply, "sessions"));
+    let cells = Cells::new();
+    let Rows { rows: sessions, next_offset } = session.rows(reply, "sessions")?;
     let row = |session: &Value| {
-        let id = text(&session["conversation_id"])
-            .chars()
-            .take(if cells.brief { 8 } else { usize::MAX })
-            .collect();
         vec![
-            id,
+            cells.conversation(&session["conversation_id"]),
             cells.time(&session["updated_at"]),
             text(&session["steps"]),
             cells.dir(&session["cwd"]),

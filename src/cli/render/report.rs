@@ -1,9 +1,10 @@
 //! A job's report.
 
 use super::{Rendered, items, lists, text};
+use crate::cli::PROGRAM;
+use crate::cli::session::Session;
 use crate::cli::terminal::{Style, Terminal, inert, style_of};
 use crate::cli::wording::in_our_words;
-use crate::cli::{PROGRAM, Session};
 use crate::tools::table;
 use serde_json::{Map, Value, json};
 
@@ -32,7 +33,7 @@ pub fn outcome(session: &Session, report: &Value) -> Rendered {
     let (out, mut at_line_start) = (Terminal::stdout(), true);
     // The schema's value is printed in place of the answer, and has pages of its own.
     let first = if asked.is_none() && has_value { &json!({"next_offset": 0}) } else { report };
-    session.pages(first, &table::RESULT, again, |page| {
+    session.pages(first, &table::RESULT, &again, |page| {
         let piece = match &*part {
             "changes" => return changed_files(out, &page["changes"]),
             "structured_output" => text(&page["structured_output"]),
@@ -77,72 +78,72 @@ fn status_of(report: &Value) -> String {
         .map_or(text(&report["status"]), |reason| format!("{} ({reason})", text(&report["status"])))
 }
 
+/// A labelled line of a report, unless there is nothing to say.
+fn entry(out: Terminal, label: &str, style: Style, said: &str) {
+    if !said.is_empty() {
+        out.entry(&format!("{label:<10}"), style, said);
+    }
+}
+
+/// A line that goes on from the one above it.
+fn detail(out: Terminal, said: &str) {
+    entry(out, "", Style::Plain, said);
+}
+
 fn facts(out: Terminal, report: &Value) {
-    let entry = |label: &str, style, said: &str| {
-        if !said.is_empty() {
-            out.entry(&format!("{label:<10}"), style, said);
-        }
-    };
-    let cost = [
+    let status = text(&report["status"]);
+    entry(out, &status, style_of(&status), &headline(report));
+    if let Some(id) = report["conversation_id"].as_str() {
+        detail(out, &format!("conversation {id}"));
+    }
+    detail(out, &in_our_words(&text(&report["message"])));
+    if report["partial"] == true {
+        entry(out, "partial", Style::Yellow, "The answer was cut short.");
+    }
+    entry(out, "retry at", Style::Bold, &text(&report["retry_at"]));
+    changed_files(out, &report["changes"]);
+    if let Some(shown) = report["changes"]["next_offset"].as_u64() {
+        let more = report["changes"]["total_files"].as_u64().unwrap_or(0).saturating_sub(shown);
+        detail(out, &format!("and {more} more; `{PROGRAM} result --part changes` lists all"));
+    }
+    entry(out, "isolated", Style::Bold, &in_our_words(&text(&report["isolated"])));
+    verified(out, &report["verify"]);
+    if status != "succeeded" {
+        let steps: Vec<_> = items(&report["progress"]).map(text).collect();
+        entry(out, "steps", Style::Bold, &steps.join("\n"));
+    }
+    for step in items(&report["denied"]) {
+        entry(out, "denied", Style::Yellow, &text(step));
+    }
+    for warning in items(&report["warnings"]) {
+        entry(out, "warning", Style::Yellow, &in_our_words(&text(warning)));
+    }
+}
+
+fn headline(report: &Value) -> String {
+    let parts = [
+        Some(format!("job {}", text(&report["job_id"]))),
+        report["reason"].as_str().map(String::from),
         report["duration_seconds"].as_f64().map(|seconds| format!("{seconds:.1} s")),
         report["usage"]["total_tokens"].as_u64().map(|tokens| format!("{tokens} tokens")),
         report["model"].as_str().map(String::from),
     ];
-    let about = [
-        Some(format!("job {}", text(&report["job_id"]))),
-        report["reason"].as_str().map(String::from),
-    ];
-    let status = text(&report["status"]);
-    entry(
-        &status,
-        style_of(&status),
-        &about.into_iter().chain(cost).flatten().collect::<Vec<_>>().join(", "),
-    );
-    entry(
-        "",
-        Style::Plain,
-        &report["conversation_id"]
-            .as_str()
-            .map_or_else(String::new, |id| format!("conversation {id}")),
-    );
-    entry("", Style::Plain, &in_our_words(&text(&report["message"])));
-    entry(
-        "partial",
-        Style::Yellow,
-        if report["partial"] == true { "The answer was cut short." } else { "" },
-    );
-    entry("retry at", Style::Bold, &text(&report["retry_at"]));
-    changed_files(out, &report["changes"]);
-    if let Some(shown) = report["changes"]["next_offset"].as_u64() {
-        let more = report["changes"]["total_files"].as_u64().unwrap_or(shown) - shown;
-        entry(
-            "",
-            Style::Plain,
-            &format!("and {more} more; `{PROGRAM} result --part changes` lists all"),
-        );
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn verified(out: Terminal, verify: &Value) {
+    let rounds = match verify["rounds"].as_u64() {
+        None | Some(0) => String::new(),
+        Some(rounds) => format!(" after fix round {rounds}"),
+    };
+    match verify["passed"].as_bool() {
+        Some(true) => entry(out, "verify", Style::Green, &format!("passed{rounds}")),
+        Some(false) => {
+            entry(out, "verify", Style::Red, &format!("failed{rounds}"));
+            detail(out, &text(&verify["output"]));
+        }
+        None => {}
     }
-    entry("isolated", Style::Bold, &in_our_words(&text(&report["isolated"])));
-    if let Some(passed) = report["verify"]["passed"].as_bool() {
-        let rounds = report["verify"]["rounds"]
-            .as_u64()
-            .filter(|&rounds| rounds > 0)
-            .map_or_else(String::new, |rounds| format!(" after fix round {rounds}"));
-        entry(
-            "verify",
-            if passed { Style::Green } else { Style::Red },
-            &format!("{}{rounds}", if passed { "passed" } else { "failed" }),
-        );
-        entry(
-            "",
-            Style::Plain,
-            &if passed { String::new() } else { text(&report["verify"]["output"]) },
-        );
-    }
-    let steps = items(&report["progress"]).filter(|_| status != "succeeded");
-    entry("steps", Style::Bold, &steps.map(text).collect::<Vec<_>>().join("\n"));
-    items(&report["denied"]).for_each(|step| entry("denied", Style::Yellow, &text(step)));
-    items(&report["warnings"])
-        .for_each(|warning| entry("warning", Style::Yellow, &in_our_words(&text(warning))));
 }
 
 fn changed_files(out: Terminal, changes: &Value) {
@@ -156,10 +157,6 @@ fn changed_files(out: Terminal, changes: &Value) {
             .map(|mark| format!("  ({mark})"))
             .collect();
         let status = text(&file["status"]);
-        out.entry(
-            &format!("{status:<10}"),
-            style_of(&status),
-            &format!("{}{lines}{marks}", text(&file["path"])),
-        );
+        entry(out, &status, style_of(&status), &format!("{}{lines}{marks}", text(&file["path"])));
     }
 }

@@ -1,14 +1,14 @@
 //! Replies that are long texts, printed to their end.
 
 use super::{Rendered, items, mention_more, text, warnings};
-use crate::cli::Session;
+use crate::cli::session::{Rows, Session};
 use crate::cli::terminal::{Style, Terminal, inert};
 use serde_json::Value;
 
 pub fn diff(session: &Session, first: &Value) -> Rendered {
     let (out, mut unfinished_line, mut in_hunk) = (Terminal::stdout(), String::new(), false);
     warnings(first);
-    session.pages(first, session.command.tool, session.arguments.clone(), |page| {
+    session.pages(first, session.command.tool, &session.arguments, |page| {
         // In a pipe it must stay exact, for `git apply`.
         if out.columns.is_none() {
             return out.write(&text(&page["diff"]));
@@ -32,17 +32,17 @@ pub fn diff(session: &Session, first: &Value) -> Rendered {
 }
 
 pub fn transcript(session: &Session, first: &Value) -> Rendered {
-    let print = |page: &Value| items(&page["steps"]).for_each(step);
     if session.arguments.contains_key("limit") {
-        let (steps, next_offset) = session.rows(first, "steps");
+        let Rows { rows: steps, next_offset } = session.rows(first, "steps")?;
         steps.iter().for_each(step);
         mention_more(next_offset);
         return Ok(());
     }
     // Each call reads the whole log, so the pages are made as large as a reply allows.
-    let arguments =
-        session.arguments.clone().into_iter().chain([("limit".into(), 1000.into())]).collect();
-    session.pages(first, session.command.tool, arguments, print)
+    let mut arguments = session.arguments.clone();
+    arguments.insert("limit".into(), 1000.into());
+    let print = |page: &Value| items(&page["steps"]).for_each(step);
+    session.pages(first, session.command.tool, &arguments, print)
 }
 
 fn step(step: &Value) {
