@@ -5,17 +5,20 @@ use super::tracking::owners;
 use super::{Job, State, policy, queue};
 use crate::config::Access;
 use crate::os;
-use crate::util::error::{At, Reason, Result};
-use crate::util::hash;
-use crate::workspace::{Project, Restored, Selection};
-use std::fs::File;
+use crate::util::error::{Reason, Result};
+use crate::workspace::{Diff, Project, Restored, Selection};
 use std::io;
 
 const LOCK: &str = "restore-lock";
 
+struct Ended {
+    spec: Spec,
+    /// How many files it changed. None if it did not get far enough to change any.
+    reported: Option<u64>,
+}
+
 impl Job {
-    /// The job, and whether it got far enough to change anything.
-    fn ended(&self) -> Result<(Spec, bool)> {
+    fn ended(&self) -> Result<Ended> {
         let State::Finished(finished) = self.look()? else {
             return Err(Reason::Busy.because(format!(
                 "Job {} has not ended. Wait for it with antigravity_job_result, or cancel it.",
@@ -29,57 +32,37 @@ impl Job {
                 self.id
             )));
         }
-        if finished.outcome.tracked
-            && !self.project(&spec).is_kept(finished.outcome.total_files.unwrap_or(0))?
-        {
-            return Err(Reason::NotFound.because(format!(
-                "The snapshots of job {} are damaged, or no longer in the jobs folder.",
-                self.id
-            )));
-        }
-        Ok((spec, finished.outcome.tracked))
+        let reported = finished.outcome.tracked.then(|| finished.outcome.total_files.unwrap_or(0));
+        Ok(Ended { spec, reported })
     }
 
-    /// The diff of the paths under `within`, and a warning. It is made for a first page and kept
-    /// for the rest.
-    pub fn diff(
-        &self,
-        within: &str,
-        first_page: bool,
-    ) -> Result<Option<(File, Option<&'static str>)>> {
-        let (spec, true) = self.ended()? else { return Ok(None) };
-        let project = self.project(&spec);
-        let (path, mut warning) =
-            (self.file(&format!("diff-{:016x}", hash(within.as_bytes()))), None);
-        if first_page || !path.exists() {
-            os::write_whole(&path, |file| {
-                project.write_diff(within, file).map(|said| warning = said)
-            })?;
-        }
-        Ok(Some((File::open(&path).at(&path)?, warning)))
+    /// The diff of the paths under `within`, for a reader at `offset`.
+    pub fn diff(&self, within: &str, offset: u64) -> Result<Option<Diff>> {
+        let Ended { spec, reported } = self.ended()?;
+        reported.map(|files| self.project(&spec).diff(files, within, offset)).transpose()
     }
 
     pub fn undo(&self, selection: &Selection) -> Result<Restored> {
-        self.as_writer("antigravity_job_undo", |project, turns| project.undo(turns, selection))
+        self.as_writer("antigravity_job_undo", |project, reported, turns| {
+            project.undo(reported, turns, selection)
+        })
     }
 
     pub fn apply(&self) -> Result<Restored> {
-        self.as_writer("antigravity_job_apply", |project, turns| project.apply(turns))
+        self.as_writer("antigravity_job_apply", Project::apply)
     }
 
     fn as_writer(
         &self,
         tool: &str,
-        write: impl FnOnce(&Project, &[String]) -> Result<Restored>,
+        write: impl FnOnce(&Project, Option<u64>, &[String]) -> Result<Restored>,
     ) -> Result<Restored> {
         policy::check_access(&self.config, Access::Edit, tool)?;
-        let (spec, tracked) = self.ended()?;
+        let Ended { spec, reported } = self.ended()?;
         let turns = if spec.isolate { owners(&self.isolated_turns(&spec)) } else { Vec::new() };
-        if !tracked && turns.is_empty() {
+        if reported.is_none() && turns.is_empty() {
             return Ok(Restored::default());
         }
-        let project = self.project(&spec);
-
         let _held = os::lock(&self.file(LOCK))?;
         if let Some(other) = queue::claim_for_restore(self, &spec.cwd)? {
             return Err(Reason::Busy.because(format!(
@@ -87,7 +70,7 @@ impl Job {
                 spec.cwd.display()
             )));
         }
-        let restored = write(&project, &turns);
+        let restored = write(&self.project(&spec), reported, &turns);
         // A claim that stays behind is dead once the lock is free, and the next writer clears it.
         let _ = queue::end_restore(self);
         queue::wake_next(self);

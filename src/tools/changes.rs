@@ -7,23 +7,23 @@ use crate::util::error::{Result, invalid};
 use crate::util::json::{Json, without_empty};
 use crate::util::lines::read_range;
 use crate::util::text::clip;
-use crate::workspace::{Restored, Selection};
+use crate::workspace::{Diff, Restored, Selection};
 use serde_json::{Value, json};
+
+const UNMATCHED: &str = "The job changed nothing under that path, which is relative to its cwd.";
 
 pub fn diff(call: &Call) -> Result<Reply> {
     let offset = call.args.number("offset").unwrap_or(0);
-    let Some((file, warning)) =
-        call.job()?.diff(call.args.text("path").unwrap_or_default(), offset == 0)?
-    else {
+    let within = call.args.text("path");
+    let Some(Diff { file, warning }) = call.job()?.diff(within.unwrap_or_default(), offset)? else {
         return Ok(json!({"diff": ""}).into());
     };
-    let unmatched = call.args.text("path").is_some() && file.metadata()?.len() == 0;
-    let warning = warning.or(unmatched
-        .then_some("The job changed nothing under that path, which is relative to its cwd."));
+    let total = file.metadata()?.len();
+    let warning = warning.or((within.is_some() && total == 0).then_some(UNMATCHED));
     let mut reply = without_empty(json!({"warnings": Vec::from_iter(warning)}));
+    let room = Room::within(MAX_REPLY, &reply);
     let (page, next_offset) =
-        Room::within(MAX_REPLY, &reply)
-            .page(file.metadata()?.len(), offset, |length| read_range(&file, offset, length))?;
+        room.page(total, offset, |length| read_range(&file, offset, length))?;
     reply["diff"] = page.into();
     if let Some(next_offset) = next_offset {
         reply["next_offset"] = next_offset.into();
@@ -32,31 +32,25 @@ pub fn diff(call: &Call) -> Result<Reply> {
 }
 
 pub fn undo(call: &Call) -> Result<Reply> {
-    let selection = match call.args.list("paths") {
-        Some([]) if !call.args.is_on("all") => {
+    let selection = match (call.args.list("paths"), call.args.is_on("all")) {
+        (None, false) => Selection::Attributed,
+        (None | Some([]), true) => Selection::All,
+        (Some([]), false) => {
             return Err(invalid("paths is empty. Name what to undo, or leave paths out."));
         }
-        Some([_, ..]) if call.args.is_on("all") => {
-            return Err(invalid("Give either paths or all, not both."));
-        }
-        Some(paths @ [_, ..]) => Selection::Paths(paths),
-        _ if call.args.is_on("all") => Selection::All,
-        _ => Selection::Attributed,
+        (Some(paths), false) => Selection::Paths(paths),
+        (Some(_), true) => return Err(invalid("Give either paths or all, not both.")),
     };
     let job = call.job()?;
-    let (done, nothing) = (
-        "The changes were taken out; antigravity_job_apply puts them back.",
-        "Nothing to undo: these changes are not in the project.",
-    );
+    let done = "The changes were taken out; antigravity_job_apply puts them back.";
+    let nothing = "Nothing to undo: these changes are not in the project.";
     Ok(reply(&job, job.undo(&selection)?, done, nothing))
 }
 
 pub fn apply(call: &Call) -> Result<Reply> {
     let job = call.job()?;
-    let (done, nothing) = (
-        "The changes are in the project; antigravity_job_undo takes them out.",
-        "Nothing to apply: the job changed nothing, or was applied before.",
-    );
+    let done = "The changes are in the project; antigravity_job_undo takes them out.";
+    let nothing = "Nothing to apply: the job changed nothing, or was applied before.";
     Ok(reply(&job, job.apply()?, done, nothing))
 }
 
@@ -66,16 +60,17 @@ fn reply(
     done: &str,
     nothing: &str,
 ) -> Reply {
+    let message = match (&written[..], &warnings[..]) {
+        ([], []) => nothing,
+        ([], _) => "No file was written.",
+        _ => done,
+    };
     let mut reply = without_empty(json!({
-            "job_id": job.id.to_json(),
-            "status": "succeeded",
-            "message": match (written.is_empty(), warnings.is_empty()) {
-                (false, _) => done,
-                (true, true) => nothing,
-                (true, false) => "No file was written.",
-            },
-            "total_files": written.len(),
-            "warnings": warnings.iter().map(|warning| clip(warning, 3000)).collect::<Value>(),
+        "job_id": job.id.to_json(),
+        "status": "succeeded",
+        "message": message,
+        "total_files": written.len(),
+        "warnings": warnings.iter().map(|warning| clip(warning, 3000)).collect::<Value>(),
     }));
     let mut room = Room::within(MAX_REPLY / 2, &reply);
     reply["merged"] = room.take(merged.into_iter().map(Value::from)).into();

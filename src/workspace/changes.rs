@@ -1,7 +1,7 @@
 //! The difference between two snapshots.
 
+use super::archive::Objects;
 use super::node::{self, Entry, Node, ObjectId};
-use super::objects::Objects;
 use super::{Relative, join};
 use std::collections::BTreeMap;
 use std::io;
@@ -49,10 +49,9 @@ pub fn between(objects: &mut Objects, old: ObjectId, new: ObjectId) -> io::Resul
             if was == is {
                 continue;
             }
-            let (path, change) = (
-                join(&dir, name),
-                Change { old: was.map(|entry| entry.node), new: is.map(|entry| entry.node) },
-            );
+            let path = join(&dir, name);
+            let change =
+                Change { old: was.map(|entry| entry.node), new: is.map(|entry| entry.node) };
             // What is inside a folder that can no longer be read is unknown, not deleted.
             if node::is_saved(change.new) {
                 dirs.push((

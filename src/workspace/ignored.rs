@@ -1,12 +1,13 @@
 //! Which paths of a project are not its source: git's answer, or a built-in list.
 
-use super::git;
-
+use super::{git, last_name};
 use std::collections::HashSet;
 use std::env;
 use std::path::Path;
 
-const BUILT_IN: [&[u8]; 4] = [b"node_modules", b"target", b"__pycache__", b".venv"];
+/// Ignored, but a copy needs it to build and test.
+pub const DEPENDENCIES: &[u8] = b"node_modules";
+const BUILT_IN: [&[u8]; 4] = [DEPENDENCIES, b"target", b"__pycache__", b".venv"];
 
 /// What git ignores below one folder. None if git cannot say.
 pub struct Ignored(Option<HashSet<Vec<u8>>>);
@@ -43,10 +44,7 @@ impl Ignored {
     pub fn contains(&self, path: &[u8]) -> bool {
         match &self.0 {
             Some(paths) => paths.contains(path),
-            None => path
-                .rsplit(|&byte| byte == b'/')
-                .next()
-                .is_some_and(|name| BUILT_IN.contains(&name)),
+            None => BUILT_IN.contains(&last_name(path)),
         }
     }
 }

@@ -1,19 +1,17 @@
 //! A private copy of a project, uncommitted work included, for a job to work in.
 
-use super::archive::Archive;
-use super::ignored::Ignored;
+use super::archive::{Archive, Objects};
+use super::ignored::{DEPENDENCIES, Ignored};
 use super::node::{self, Entry, Node, ObjectId};
-use super::objects::Objects;
 use super::project::any_unapplied;
 use super::snapshot::{Scope, Walk};
-use super::{Project, Relative, Tracker, git, join, on_disk, relative, shown, writer};
+use super::writer::{self, Durability};
+use super::{Project, Relative, Tracker, git, join, on_disk, relative, shown};
 use crate::os;
 use crate::util::error::{At, if_present};
 use crate::util::text::some_of;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
-
-pub const DEPENDENCIES: &[u8] = b"node_modules";
 
 /// Where a copy goes. For a subfolder of a repository, the whole repository is copied.
 pub struct Isolation {
@@ -90,7 +88,7 @@ impl Isolation {
                 git_failed: &tracker.git_failed,
                 scratch: &project.scratch,
                 private: &tracker.private,
-                copy_of: None,
+                in_copy: None,
                 stopped,
             };
             let source = walk.run(&self.source, archive.latest(&self.source)?)?;
@@ -211,7 +209,7 @@ impl Filler<'_, '_> {
             } else if let Node::Link { target } = entry.node {
                 self.isolation.link(&os::path_from_bytes(&self.objects.get(target)?), &path)?;
             } else {
-                writer::make(self.objects, entry.node, &path, false).at(&path)?;
+                writer::make(self.objects, entry.node, &path, Durability::Unsynced).at(&path)?;
             }
         }
         let filled = |name: &[u8]| {

@@ -61,10 +61,8 @@ pub fn hunks(pairs: &[(&str, &str)], scratch: &Path) -> io::Result<Option<Vec<St
     let (mut number, mut in_hunks) = (None, false);
     for line in String::from_utf8_lossy(&diff.stdout).split_inclusive('\n') {
         if line.starts_with("diff --git ") {
-            (number, in_hunks) = (
-                line.trim_end().rsplit('/').next().and_then(|number| number.parse::<usize>().ok()),
-                false,
-            );
+            number = line.trim_end().rsplit('/').next().and_then(|name| name.parse::<usize>().ok());
+            in_hunks = false;
         }
         in_hunks |= line.starts_with("@@");
         if let Some(hunks) = number.filter(|_| in_hunks).and_then(|number| hunks.get_mut(number)) {
@@ -85,13 +83,10 @@ pub fn merge(current: &[u8], base: &[u8], other: &[u8], scratch: &Path) -> io::R
     let scratch = Scratch::new(scratch)?;
     let sides = [("current", current), ("base", base), ("other", other)];
     sides.iter().try_for_each(|(name, bytes)| scratch.put(name, bytes))?;
-    Ok(
-        match git::run(
-            git::plain(&scratch.0).args(["merge-file", "-p"]).args(sides.map(|(name, _)| name)),
-        ) {
-            Some(merge) if merge.code == Some(0) => Merged::Clean(merge.stdout),
-            Some(_) => Merged::Conflict,
-            None => Merged::NoGit,
-        },
-    )
+    let names = sides.map(|(name, _)| name);
+    Ok(match git::run(git::plain(&scratch.0).args(["merge-file", "-p"]).args(names)) {
+        Some(merge) if merge.code == Some(0) => Merged::Clean(merge.stdout),
+        Some(_) => Merged::Conflict,
+        None => Merged::NoGit,
+    })
 }

@@ -12,7 +12,6 @@ mod journal;
 mod listing;
 mod merge;
 mod node;
-mod objects;
 mod patch;
 mod plan;
 mod project;
@@ -26,7 +25,7 @@ mod writer;
 pub use git::version as git_version;
 pub use isolation::{Isolation, remove_copy};
 pub use listing::list_files;
-pub use project::Project;
+pub use project::{Diff, Project};
 pub use restore::{Restored, Selection};
 pub use summary::FileChange;
 pub use tracker::Tracker;
@@ -44,6 +43,10 @@ fn join(dir: &[u8], name: &[u8]) -> Relative {
 /// The folders above a path, from the top down, without the root.
 fn ancestors(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     (0..path.len()).filter(|&at| path[at] == b'/').map(|at| &path[..at])
+}
+
+fn last_name(path: &[u8]) -> &[u8] {
+    path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
 }
 
 /// Whether `path` is `dir` or lies beneath it. The root is the empty path.

@@ -30,7 +30,7 @@ pub enum Node {
     },
 }
 
-const NODE_SIZE: usize = 11;
+pub const NODE_SIZE: usize = 11;
 
 impl Node {
     pub fn encode(self) -> [u8; NODE_SIZE] {

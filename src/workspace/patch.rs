@@ -1,21 +1,29 @@
 //! Changes as a unified diff that `git apply` accepts, and their line counts.
 
+use super::archive::Objects;
 use super::changes::Change;
 use super::merge;
 use super::node::Node;
-use super::objects::Objects;
 use super::snapshot::MAX_FILE;
 use std::io::{self, Write};
 use std::path::Path;
 
 /// How much text is held, and given to one git, at a time.
 const BATCH_BYTES: usize = 8 << 20;
+/// Git's mode for a symbolic link.
+const LINK: &str = "120000";
 const NO_GIT: &str = "git was not found or failed, so modified files have no line counts or diff.";
 
 pub struct Patched {
-    /// For each change, the lines added and removed, where those are known.
-    pub lines: Vec<Option<(u64, u64)>>,
+    /// For each change, where they are known.
+    pub lines: Vec<Option<Lines>>,
     pub warning: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Lines {
+    pub added: u64,
+    pub removed: u64,
 }
 
 /// A file on one side of a change.
@@ -67,12 +75,12 @@ fn load(objects: &mut Objects, change: Change, held: &mut usize) -> io::Result<B
         let mode = match node {
             Node::File { mode, .. } if mode & 0o100 != 0 => "100755",
             Node::File { .. } => "100644",
-            _ => "120000",
+            _ => LINK,
         };
         *side = Some(Side { mode, text });
     }
     Ok(match sides {
-        [Some(old), Some(new)] if old.mode[..2] != new.mode[..2] => {
+        [Some(old), Some(new)] if (old.mode == LINK) != (new.mode == LINK) => {
             Body::Text(vec![(Some(old), None), (None, Some(new))])
         }
         [old, new] => Body::Text(vec![(old, new)]),
@@ -102,7 +110,7 @@ fn write_batch(
                 continue;
             }
         };
-        let mut lines = Some((0, 0));
+        let mut lines = Some(Lines::default());
         for (old, new) in pairs {
             let hunks = match (old, new) {
                 (Some(old), Some(new)) if old.text == new.text => Some(String::new()),
@@ -112,12 +120,16 @@ fn write_batch(
             };
             let Some(hunks) = hunks else {
                 name_only(out, path, "modified, but git is needed to show how")?;
-                (lines, patched.warning) = (None, Some(NO_GIT));
+                lines = None;
+                patched.warning = Some(NO_GIT);
                 continue;
             };
             let count =
                 |sign| hunks.split('\n').filter(|line| line.starts_with(sign)).count() as u64;
-            lines = lines.map(|(added, removed)| (added + count('+'), removed + count('-')));
+            if let Some(lines) = &mut lines {
+                lines.added += count('+');
+                lines.removed += count('-');
+            }
             write_file(out, path, old.as_ref(), new.as_ref(), &hunks)?;
         }
         patched.lines.push(lines);

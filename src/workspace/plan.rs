@@ -1,10 +1,10 @@
 //! Deciding, before anything is written, which writes make some changes in the project as it is
 //! now.
 
+use super::archive::Objects;
 use super::changes::{Change, Changes};
 use super::merge::{self, Merged};
 use super::node::{self, Node, is_dir};
-use super::objects::Objects;
 use super::{Project, Relative, ancestors, join, on_disk, snapshot};
 use crate::os;
 use crate::util::error::{At, if_present};
@@ -23,6 +23,24 @@ pub struct Plan {
     /// Paths that are left alone, because what they were or would become is not saved.
     pub unsaved: Vec<Relative>,
     pub missed_git: bool,
+}
+
+/// For which paths an edit since is worth merging with.
+#[derive(Clone, Copy)]
+pub enum Merging<'a> {
+    Never,
+    Always,
+    Only(&'a BTreeSet<&'a [u8]>),
+}
+
+impl Merging<'_> {
+    fn covers(self, path: &[u8]) -> bool {
+        match self {
+            Merging::Never => false,
+            Merging::Always => true,
+            Merging::Only(paths) => paths.contains(path),
+        }
+    }
 }
 
 /// Reads the project without ever following a link.
@@ -60,18 +78,13 @@ impl<'a, 'db> Inspector<'a, 'db> {
         Ok(node)
     }
 
-    /// `may_merge` says for which paths an edit since is worth merging with.
-    pub fn plan(
-        &mut self,
-        wanted: &Changes,
-        may_merge: &dyn Fn(&[u8]) -> bool,
-    ) -> io::Result<Plan> {
+    pub fn plan(&mut self, wanted: &Changes, merging: Merging) -> io::Result<Plan> {
         let mut plan = Plan::default();
         for (path, &change) in wanted {
             if self.is_cut_off(path, wanted)? {
                 plan.conflicts.insert(path.clone());
             } else {
-                self.decide(path, change, may_merge(path), &mut plan)?;
+                self.decide(path, change, merging, &mut plan)?;
             }
         }
         self.keep_dirs_in_use(&mut plan)?;
@@ -97,7 +110,7 @@ impl<'a, 'db> Inspector<'a, 'db> {
         &mut self,
         path: &Relative,
         Change { old, new }: Change,
-        may_merge: bool,
+        merging: Merging,
         plan: &mut Plan,
     ) -> io::Result<()> {
         let now = self.look(path)?;
@@ -112,7 +125,7 @@ impl<'a, 'db> Inspector<'a, 'db> {
                 Some(Node::File { content: base, mode: base_mode }),
                 Some(Node::File { content, mode }),
                 Some(Node::File { content: other, mode: other_mode }),
-            ) if may_merge => {
+            ) if merging.covers(path) => {
                 let content = self.merge(path, [content, base, other], plan)?;
                 Some(Node::File {
                     content,

@@ -3,6 +3,9 @@
 use super::archive::{Archive, Place};
 use super::{Relative, is_under, patch, relative, shown};
 use crate::os;
+use crate::util::error::{At, Reason, Result};
+use crate::util::hash;
+use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
@@ -17,35 +20,73 @@ pub struct Project {
     pub scratch: PathBuf,
 }
 
+pub struct Diff {
+    pub file: File,
+    /// Set if git was missed.
+    pub warning: Option<&'static str>,
+}
+
 impl Project {
-    /// Writes the job's unified diff for the paths under `within`. Returns a warning if git was
-    /// missed.
-    pub fn write_diff(
+    pub(super) fn with_archive<T>(
         &self,
-        within: &str,
-        out: &mut dyn io::Write,
-    ) -> io::Result<Option<&'static str>> {
-        self.with_archive(|archive| {
-            let (recorded, within) = (archive.changes(&self.owner)?, self.typed_path(within));
-            let wanted = recorded.iter().filter(|record| is_named_by(&record.path, &within));
-            let changes: Vec<_> = wanted
-                .filter_map(|record| Some((&record.path[..], record.change.of_files()?)))
-                .collect();
-            Ok(patch::write(&mut archive.objects()?, &changes, &self.scratch, out)?.warning)
+        work: impl FnOnce(&Archive) -> io::Result<T>,
+    ) -> io::Result<T> {
+        Archive::with(&self.archives, &self.root, work)
+    }
+
+    /// The same for `work` on a job's changes, which may end in a refusal. `reported` is how many
+    /// files the job changed, if it got as far as a snapshot: an archive that was deleted or has
+    /// lost rows must not read as a job that changed less.
+    pub(super) fn with_changes<T>(
+        &self,
+        reported: Option<u64>,
+        work: impl FnOnce(&Archive) -> io::Result<Result<T>>,
+    ) -> Result<T> {
+        self.with_archive(|archive| match reported {
+            Some(files) if !self.is_kept(archive, files)? => {
+                Ok(Err(Reason::NotFound.because(format!(
+                    "The snapshots of job {} are damaged, or no longer in the jobs folder.",
+                    self.owner
+                ))))
+            }
+            _ => work(archive),
+        })?
+    }
+
+    fn is_kept(&self, archive: &Archive, files: u64) -> io::Result<bool> {
+        let records = archive.changes(&self.owner)?;
+        let kept = records.iter().filter_map(|record| record.change.of_files()).count();
+        Ok(kept as u64 == files && !archive.marks(&self.owner)?.is_empty())
+    }
+
+    /// The job's unified diff for the paths under `within`. It is made for a reader at `offset` 0,
+    /// and kept for the pages that follow.
+    pub fn diff(&self, reported: u64, within: &str, offset: u64) -> Result<Diff> {
+        let path = self.scratch.join(format!("diff-{:016x}", hash(within.as_bytes())));
+        self.with_changes(Some(reported), |archive| {
+            let mut warning = None;
+            if offset == 0 || !path.exists() {
+                os::write_whole(&path, |out| {
+                    warning = self.write_diff(archive, within, out)?.warning;
+                    Ok(())
+                })?;
+            }
+            Ok(Ok(Diff { file: File::open(&path).at(&path)?, warning }))
         })
     }
 
-    /// Whether the archive still holds all the job's changed files. One that was deleted or has
-    /// lost rows must not read as a job that changed less.
-    pub fn is_kept(&self, files: u64) -> io::Result<bool> {
-        self.with_archive(|archive| {
-            let kept = archive
-                .changes(&self.owner)?
-                .iter()
-                .filter_map(|record| record.change.of_files())
-                .count();
-            Ok(kept as u64 == files && !archive.marks(&self.owner)?.is_empty())
-        })
+    fn write_diff(
+        &self,
+        archive: &Archive,
+        within: &str,
+        out: &mut dyn io::Write,
+    ) -> io::Result<patch::Patched> {
+        let (recorded, within) = (archive.changes(&self.owner)?, self.typed_path(within));
+        let wanted = recorded.iter().filter(|record| is_named_by(&record.path, &within));
+        let changes: Vec<_> = wanted
+            .filter_map(|record| Some((&record.path[..], record.change.of_files()?)))
+            .collect();
+        patch::write(&mut archive.objects()?, &changes, &self.scratch, out)
     }
 
     /// A path as a user gives it, relative or absolute. None if it is outside the project.

@@ -1,8 +1,8 @@
 //! Undo and apply: one operation in two directions. This decides which changes move.
 
 use super::archive::{Archive, Origin, Place, Recorded};
-use super::changes::{Change, Changes};
-use super::plan::{Inspector, Plan};
+use super::changes::Changes;
+use super::plan::{Inspector, Merging, Plan};
 use super::project::is_named_by;
 use super::{Project, Relative, ancestors, shown};
 use crate::util::error::{Error, Reason, Result, invalid};
@@ -29,8 +29,13 @@ pub struct Restored {
 impl Project {
     /// Also takes out the `turns`, jobs of the same conversation, that applying this job brought
     /// in.
-    pub fn undo(&self, turns: &[String], selection: &Selection) -> Result<Restored> {
-        self.restore(turns, Place::Undone, |mut records, warnings| {
+    pub fn undo(
+        &self,
+        reported: Option<u64>,
+        turns: &[String],
+        selection: &Selection,
+    ) -> Result<Restored> {
+        self.restore(reported, turns, Place::Undone, |mut records, warnings| {
             records.retain(|record| {
                 record.owner == self.owner || record.applied_by.as_ref() == Some(&self.owner)
             });
@@ -39,8 +44,8 @@ impl Project {
     }
 
     /// Also applies the `turns` that ran earlier and never were applied.
-    pub fn apply(&self, turns: &[String]) -> Result<Restored> {
-        self.restore(turns, Place::InProject, |mut records, warnings| {
+    pub fn apply(&self, reported: Option<u64>, turns: &[String]) -> Result<Restored> {
+        self.restore(reported, turns, Place::InProject, |mut records, warnings| {
             let ours = |record: &Recorded| {
                 record.owner == self.owner
                     || record.place == Place::Unapplied
@@ -64,22 +69,22 @@ impl Project {
 
     /// The changes of the turns before this job, in the order in which they ran, and then its own.
     fn history(&self, archive: &Archive, turns: &[String]) -> io::Result<Vec<Recorded>> {
-        let began =
-            |owner: &str| Ok::<_, io::Error>(archive.marks(owner)?.first().map(|mark| mark.id));
-        let (own, mut owners) = (began(&self.owner)?, BTreeSet::new());
+        let began = |owner| archive.marks(owner).map(|marks| marks.first().map(|mark| mark.id));
+        let own_start = began(&self.owner)?;
+        let mut earlier = BTreeSet::new();
         for owner in turns.iter().chain([&self.owner]) {
             // A job that never began stands where it was asked for, and owners sort by that.
-            owners.extend(
-                began(owner)?
-                    .filter(|&turn| own.map_or(*owner < self.owner, |own| turn <= own))
-                    .map(|turn| (turn, owner)),
-            );
+            if let Some(start) = began(owner)?
+                && own_start.map_or(*owner < self.owner, |own| start <= own)
+            {
+                earlier.insert((start, owner));
+            }
         }
-        Ok(owners
-            .into_iter()
-            .map(|(_, owner)| archive.changes(owner))
-            .collect::<io::Result<Vec<_>>>()?
-            .concat())
+        let mut records = Vec::new();
+        for (_, owner) in earlier {
+            records.extend(archive.changes(owner)?);
+        }
+        Ok(records)
     }
 
     fn select(
@@ -89,7 +94,8 @@ impl Project {
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Recorded>> {
         let in_project = |record: &&Recorded| record.place == Place::InProject;
-        let (mut chosen, mut named_exactly): (Vec<&Recorded>, Vec<_>) = (Vec::new(), Vec::new());
+        let mut chosen: Vec<&Recorded> = Vec::new();
+        let mut named_exactly = Vec::new();
         match selection {
             Selection::All => chosen.extend(&records),
             Selection::Attributed => {
@@ -144,6 +150,7 @@ impl Project {
 
     fn restore(
         &self,
+        reported: Option<u64>,
         turns: &[String],
         to: Place,
         choose: impl FnOnce(Vec<Recorded>, &mut Vec<String>) -> Result<Vec<Recorded>>,
@@ -154,7 +161,7 @@ impl Project {
                 self.root.display()
             )));
         }
-        self.with_archive(|archive| {
+        self.with_changes(reported, |archive| {
             self.finish_journal(archive)?;
             let mut warnings = Vec::new();
             let records = match choose(self.history(archive, turns)?, &mut warnings) {
@@ -170,16 +177,14 @@ impl Project {
                 .collect();
             let wanted = combine(&records, to);
             let mut plan = Inspector::new(self, &mut archive.objects()?)
-                .plan(&wanted, &|path| moving.contains(path))?;
+                .plan(&wanted, Merging::Only(&moving))?;
             plan.conflicts.retain(|path| moving.contains(&path[..]));
             if !plan.conflicts.is_empty() {
                 return archive.abandon().map(|()| Err(conflict(&plan, to)));
             }
             let moved: Vec<_> =
                 records.iter().map(|record| self.after_move(record, &wanted, &plan, to)).collect();
-            self.write_journalled(archive, &plan.steps, |done| {
-                archive.record(if done { &moved } else { &records })
-            })?;
+            self.write_journalled(archive, &plan.steps, &records, &moved)?;
             if !plan.unsaved.is_empty() {
                 warnings.push(format!(
                     "Left as they are, because they were never saved: {}.",
@@ -197,7 +202,7 @@ impl Project {
                 merged: plan.merged.iter().map(|path| shown(path)).collect(),
                 warnings,
             }))
-        })?
+        })
     }
 
     fn after_move(&self, record: &Recorded, wanted: &Changes, plan: &Plan, to: Place) -> Recorded {
@@ -239,7 +244,7 @@ fn combine(records: &[Recorded], to: Place) -> Changes {
     }
     changes.retain(|_, change| change.old != change.new);
     if to == Place::Undone {
-        changes.values_mut().for_each(|change| *change = Change::reversed(*change));
+        changes.values_mut().for_each(|change| *change = change.reversed());
     }
     changes
 }

@@ -1,17 +1,16 @@
 //! What the archive does not hold of a job's work. From a copy it is moved to a shelf, so that it
 //! does not vanish with the copy.
 
-use super::archive::Archive;
+use super::archive::{Archive, Objects};
 use super::changes::{self, Changes};
 use super::node::{self, Node};
-use super::objects::Objects;
-use super::snapshot::{Scope, Walk};
+use super::snapshot::{InCopy, Scope, Walk};
 use super::summary::Summary;
 use super::{Project, Relative, Tracker, is_under, on_disk, relative};
 use crate::os;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fs, io, slice};
 
 impl Project {
     pub fn shelf(&self) -> PathBuf {
@@ -48,18 +47,25 @@ impl Tracker {
             ),
             &unsaved,
         );
-        // For a subfolder, the rest of its repository was copied too.
+        self.set_aside_around(archive, objects, summary)
+    }
+
+    /// For a subfolder, the rest of its repository was copied too.
+    fn set_aside_around(
+        &mut self,
+        archive: &Archive,
+        objects: &mut Objects,
+        summary: &mut Summary,
+    ) -> io::Result<()> {
         let held = archive.held(&self.project.owner)?;
         let Some((copy, before)) = held.filter(|(copy, _)| copy.exists()) else { return Ok(()) };
-        let (inner, private, wanted) =
-            (relative(&copy, &self.dir).unwrap_or_default(), [self.dir.clone()], BTreeSet::new());
-        let scope = Scope::Continued(&wanted);
+        let inner = relative(&copy, &self.dir).unwrap_or_default();
         let after = Walk {
             objects,
-            scope,
+            scope: Scope::Continued(&BTreeSet::new()),
             scratch: &self.project.scratch,
-            private: &private,
-            copy_of: Some((&self.dir, &self.project.root)),
+            private: slice::from_ref(&self.dir),
+            in_copy: Some(InCopy { dir: &self.dir, project: &self.project.root }),
             git_failed: &self.git_failed,
             stopped: &|| false,
         }
@@ -75,18 +81,18 @@ impl Tracker {
         let deleted =
             around.iter().filter(|(_, change)| change.new.is_none()).map(|(path, _)| path);
         summary.warn(
-            "Deleted in the copy's repository but outside cwd, so left in the project by \
-             apply",
+            "Deleted in the copy's repository but outside cwd, so left in the project by apply",
             deleted,
         );
         around.retain(|_, change| change.new.is_some());
-        let (around, shelf): (Vec<_>, _) = (around.into_keys().collect(), shelf.join("repository"));
+        let around: Vec<_> = around.into_keys().collect();
+        let shelf = self.project.shelf().join("repository");
         shelve(&copy, &around, &shelf)?;
         self.outside.retain(|file| !os::is_within(file, &copy));
         summary.warn(
             &format!(
                 "Changed in the copy's repository but outside cwd, so kept in {} and left out \
-             by apply",
+                 by apply",
                 shelf.display()
             ),
             &around,

@@ -1,10 +1,9 @@
 //! Walking a folder into the archive.
 
-use super::ignored::Ignored;
-use super::isolation::DEPENDENCIES;
+use super::archive::Objects;
+use super::ignored::{DEPENDENCIES, Ignored};
 use super::node::{self, Entry, Node, ObjectId};
-use super::objects::Objects;
-use super::{Relative, ancestors, is_under, join, relative};
+use super::{Relative, ancestors, is_under, join, last_name, relative};
 use crate::os;
 use crate::util::clock;
 use crate::util::error::{At, if_present};
@@ -30,8 +29,13 @@ const SPARE_ROOM: u64 = 512 << 10;
 /// they are never stored.
 #[derive(Default)]
 pub struct Spares {
-    pub files: BTreeMap<Relative, (Vec<u8>, u32)>,
+    pub files: BTreeMap<Relative, Spare>,
     used: u64,
+}
+
+pub struct Spare {
+    pub bytes: Vec<u8>,
+    pub mode: u32,
 }
 
 /// What decides which paths are saved.
@@ -45,14 +49,20 @@ pub enum Scope<'a> {
     Continued(&'a BTreeSet<Relative>),
 }
 
+/// A directory in a copy, and the project that it stands for.
+#[derive(Clone, Copy)]
+pub struct InCopy<'a> {
+    pub dir: &'a Path,
+    pub project: &'a Path,
+}
+
 pub struct Walk<'a, 'db> {
     pub objects: &'a mut Objects<'db>,
     pub scope: Scope<'a>,
     pub scratch: &'a Path,
     /// Paths that are never opened.
     pub private: &'a [PathBuf],
-    /// In a copy: its directory, and the project that it stands for.
-    pub copy_of: Option<(&'a Path, &'a Path)>,
+    pub in_copy: Option<InCopy<'a>>,
     /// Set if a repository was met that git did not answer for.
     pub git_failed: &'a Cell<bool>,
     pub stopped: &'a dyn Fn() -> bool,
@@ -77,16 +87,12 @@ impl Walk<'_, '_> {
     pub fn run(self, root: &Path, previous: Option<ObjectId>) -> io::Result<ObjectId> {
         let private = self.private.iter().filter_map(|path| relative(root, path)).collect();
         let names = if_present(read_names(root)).at(root)?.unwrap_or_default();
-        Walker { walk: self, private, bytes: 0, files: 0, buffer: Vec::new() }.dir(
-            root,
-            &[],
-            names,
-            previous,
-            None,
-        )
+        let mut walker = Walker { walk: self, private, bytes: 0, files: 0, buffer: Vec::new() };
+        walker.dir(root, &[], names, previous, None)
     }
 }
 
+/// A folder's entries in order, each with its metadata if that could be read.
 type Names = Vec<(Vec<u8>, Option<Metadata>)>;
 
 fn read_names(dir: &Path) -> io::Result<Names> {
@@ -142,6 +148,7 @@ impl Walker<'_, '_> {
         }
     }
 
+    /// The node and the detail of a listing's entry.
     fn entry(
         &mut self,
         dir: &Path,
@@ -179,13 +186,13 @@ impl Walker<'_, '_> {
             return Ok((Node::Dir { mode: os::mode(file) }, listing));
         }
         let over_budget = self.bytes + file.len() > MAX_BYTES || self.files >= MAX_FILES;
-        let needed = self.walk.copy_of.is_some() || continued.is_some();
-        if file.len() > if needed { MAX_NEEDED_FILE } else { MAX_FILE }
-            || (over_budget && continued.is_none())
-        {
+        let needed = self.walk.in_copy.is_some() || continued.is_some();
+        let largest = if needed { MAX_NEEDED_FILE } else { MAX_FILE };
+        if file.len() > largest || (over_budget && continued.is_none()) {
             return unsaved;
         }
-        (self.bytes, self.files) = (self.bytes + file.len(), self.files + 1);
+        self.bytes += file.len();
+        self.files += 1;
         let (changed, identity) = os::change_marks(path, file);
         let stamp = node::full_stamp(file, changed, identity);
         let unchanged = was.filter(|was| was.detail == stamp).and_then(|was| was.node.content());
@@ -201,14 +208,14 @@ impl Walker<'_, '_> {
             None => return unsaved,
         };
         // A copy's stamps are of no later use, and would keep its listings from being shared.
-        Ok((saved(file, content), if trusted && self.walk.copy_of.is_none() { stamp } else { 0 }))
+        Ok((saved(file, content), if trusted && self.walk.in_copy.is_none() { stamp } else { 0 }))
     }
 
     /// A link that names a place in a copy is recorded as naming the project's, which outlives it.
     fn point_link_at_project(&mut self) {
         let target = os::path_from_bytes(&self.buffer);
-        if let Some((copy, project)) = self.walk.copy_of
-            && let Some(inner) = os::relative_to(&target, copy)
+        if let Some(InCopy { dir, project }) = self.walk.in_copy
+            && let Some(inner) = os::relative_to(&target, dir)
         {
             self.buffer = project
                 .join(inner)
@@ -231,7 +238,7 @@ impl Walker<'_, '_> {
             // Git's usual `node_modules/` matches no link, and a copy must not link to the user's.
             let linked = matches!(self.walk.scope, Scope::Seed)
                 && file.is_symlink()
-                && at.rsplit(|&byte| byte == b'/').next() == Some(DEPENDENCIES);
+                && last_name(at) == DEPENDENCIES;
             return linked || repository.ignored.contains(inside);
         };
         let leads_to_wanted = || {
@@ -258,7 +265,9 @@ impl Walker<'_, '_> {
             && read(&path(), file, &mut self.buffer).is_ok()
         {
             spares.used += cost;
-            spares.files.insert(at.into(), (self.buffer.clone(), os::mode(file)));
+            spares
+                .files
+                .insert(at.into(), Spare { bytes: self.buffer.clone(), mode: os::mode(file) });
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Working out what a job changed from its marks, and what must be said about the rest.
 
-use super::archive::{Archive, Mark, Origin, Place, Recorded};
+use super::archive::{Archive, Mark, Objects, Origin, Place, Recorded};
 use super::changes::{self, Change, Changes};
 use super::node::{self, Node, ObjectId};
-use super::objects::Objects;
 use super::plan::Inspector;
+use super::snapshot::Spare;
+use super::tracker::Edge;
 use super::{Project, Relative, Tracker, ancestors, on_disk, patch, shown};
 use crate::util::json::json_struct;
 use crate::util::text::some_of;
@@ -46,11 +47,13 @@ impl Tracker {
     /// `witnessed` is false after a crash, when the user may have worked on for a long time.
     pub fn conclude(&mut self, witnessed: bool) -> io::Result<Option<Summary>> {
         self.project.clone().with_archive(|archive| {
-            let verified = !self.mark_if(archive, true, &|| false)?;
+            // Only a verify command follows a turn that was ended before now.
+            let verified = !self.mark_if_due(archive, Edge::TurnEnds, &|| false)?;
             let marks = archive.marks(&self.project.owner)?;
             let [first, .., last] = &marks[..] else { return Ok(None) };
             let (objects, mut summary) = (&mut archive.objects()?, Summary::default());
-            let (mut changes, touched_between) = made_in_turns(objects, &marks)?;
+            let mut changes = changes::between(objects, first.listing, last.listing)?;
+            let touched_between = keep_made_in_turns(objects, &marks, &mut changes)?;
             let lost_unsaved =
                 changes.values().any(|change| !node::is_saved(change.old) && change.new.is_none());
             self.settle_ignored(objects, &mut changes, last.listing, &mut summary)?;
@@ -85,16 +88,12 @@ impl Tracker {
         let ignored = |node| matches!(node, Some(Node::Ignored { .. }));
         let mut lost = BTreeSet::new();
         for (path, change) in changes.iter_mut().filter(|(_, change)| ignored(change.old)) {
-            match self
-                .spares
-                .files
-                .get(path)
-                .filter(|_| self.named.contains(path) && node::is_saved(change.new))
-            {
-                Some((bytes, mode)) => {
+            let edited = self.named.contains(path) && node::is_saved(change.new);
+            match self.spares.files.get(path) {
+                Some(Spare { bytes, mode }) if edited => {
                     change.old = Some(Node::File { content: objects.put(bytes)?, mode: *mode })
                 }
-                None => _ = lost.insert(path.clone()),
+                _ => _ = lost.insert(path.clone()),
             }
         }
         changes.retain(|_, change| {
@@ -152,10 +151,9 @@ impl Tracker {
         lost_unsaved: bool,
         by_agent: &dyn Fn(&Relative) -> bool,
     ) -> io::Result<Vec<Recorded>> {
-        let (began, saved_before) = (
-            self.began(),
-            changes.values().filter_map(|change| change.old?.content()).collect::<HashSet<_>>(),
-        );
+        let began = self.began();
+        let saved_before: HashSet<_> =
+            changes.values().filter_map(|change| change.old?.content()).collect();
         // New content in a file that is older than the job came from somewhere that we did not
         // save.
         let is_moved = |path: &Relative, change: Change| {
@@ -206,32 +204,30 @@ impl Tracker {
             files.iter().map(|(record, change)| (&record.path[..], *change)).collect();
         let patched = patch::write(objects, &changes, &self.project.scratch, &mut io::sink())?;
         summary.warnings.extend(patched.warning.map(String::from));
-        let describe =
-            |((record, change), lines): ((&Recorded, Change), Option<(u64, u64)>)| FileChange {
+        for ((record, change), lines) in files.into_iter().zip(patched.lines) {
+            summary.files.push(FileChange {
                 path: shown(&record.path),
                 status: String::from(match change {
                     Change { old: None, .. } => "added",
                     Change { new: None, .. } => "deleted",
                     _ => "modified",
                 }),
-                added: lines.map(|(added, _)| added),
-                removed: lines.map(|(_, removed)| removed),
+                added: lines.map(|lines| lines.added),
+                removed: lines.map(|lines| lines.removed),
                 unattributed: (record.origin != Origin::Agent).then_some(true),
                 unsaved: (!change.is_saved()).then_some(true),
-            };
-        summary.files = files.into_iter().zip(patched.lines).map(describe).collect();
+            });
+        }
         Ok(())
     }
 }
 
-/// What differs between the first mark and the last, among the paths that a turn touched; and the
-/// paths that changed between turns.
-fn made_in_turns(
+/// Keeps the changes to paths that a turn touched. Returns the paths that changed between turns.
+fn keep_made_in_turns(
     objects: &mut Objects,
     marks: &[Mark],
-) -> io::Result<(Changes, BTreeSet<Relative>)> {
-    let [first, .., last] = marks else { return Ok(Default::default()) };
-    let mut changes = changes::between(objects, first.listing, last.listing)?;
+    changes: &mut Changes,
+) -> io::Result<BTreeSet<Relative>> {
     let [mut in_turns, mut between_turns] = [BTreeSet::new(), BTreeSet::new()];
     if marks.len() > 2 {
         for (number, span) in marks.windows(2).enumerate() {
@@ -242,5 +238,5 @@ fn made_in_turns(
         }
         changes.retain(|path, _| in_turns.contains(path));
     }
-    Ok((changes, between_turns))
+    Ok(between_turns)
 }

@@ -2,7 +2,7 @@
 
 use super::archive::Archive;
 use super::node::ObjectId;
-use super::snapshot::{Scope, Spares, Walk};
+use super::snapshot::{InCopy, Scope, Spares, Walk};
 use super::{Project, Relative, git, relative};
 use crate::os;
 use crate::util::both;
@@ -14,6 +14,13 @@ use std::time::SystemTime;
 
 /// An empty file whose time is the first snapshot's, by the clock that file systems use.
 const BEGAN: &str = "began";
+
+/// A job's marks alternate between these.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edge {
+    TurnBegins,
+    TurnEnds,
+}
 
 pub struct Tracker {
     pub(super) project: Project,
@@ -62,25 +69,26 @@ impl Tracker {
         let project = self.project.clone();
         project.with_archive(|archive| {
             project.finish_journal(archive)?;
-            self.mark_if(archive, false, stopped).map(drop)
+            self.mark_if_due(archive, Edge::TurnBegins, stopped).map(drop)
         })
     }
 
     pub fn end_turn(&mut self) -> io::Result<()> {
         self.project
             .clone()
-            .with_archive(|archive| self.mark_if(archive, true, &|| false).map(drop))
+            .with_archive(|archive| self.mark_if_due(archive, Edge::TurnEnds, &|| false).map(drop))
     }
 
-    /// Returns whether the job was in that state, and so was marked.
-    pub(super) fn mark_if(
+    /// Returns whether that edge was the job's next, and so was marked.
+    pub(super) fn mark_if_due(
         &mut self,
         archive: &Archive,
-        turn_is_open: bool,
+        edge: Edge,
         stopped: &dyn Fn() -> bool,
     ) -> io::Result<bool> {
         let marks = archive.marks(&self.project.owner)?;
-        let due = marks.len() % 2 == usize::from(turn_is_open);
+        let next = if marks.len() % 2 == 0 { Edge::TurnBegins } else { Edge::TurnEnds };
+        let due = edge == next;
         if due {
             self.mark(archive, marks.last().map(|mark| mark.listing), stopped)?;
         }
@@ -95,7 +103,7 @@ impl Tracker {
         stopped: &dyn Fn() -> bool,
     ) -> io::Result<()> {
         let (dir, scratch) = (&self.dir, &self.project.scratch);
-        let copy_of = (!self.in_place()).then_some((&**dir, &*self.project.root));
+        let in_copy = (!self.in_place()).then_some(InCopy { dir, project: &self.project.root });
         let (scope, previous) = match continues {
             Some(_) => (Scope::Continued(&self.named), continues),
             None => {
@@ -109,12 +117,12 @@ impl Tracker {
             scratch,
             private: &self.private,
             git_failed: &self.git_failed,
-            copy_of,
+            in_copy,
             stopped,
         };
         let (listing, head) = both(|| walk.run(dir, previous), || git::head(dir))?;
         let listing = listing?;
-        if copy_of.is_none() {
+        if in_copy.is_none() {
             archive.set_latest(dir, listing)?;
         }
         archive.add_mark(&self.project.owner, listing, &head)

@@ -1,9 +1,9 @@
 //! Carrying out a plan's steps. New content is written beside its place first, so a full disk stops
 //! the work before any of the user's files is touched.
 
+use super::archive::Objects;
 use super::changes::{Change, Changes};
 use super::node::{Node, is_dir};
-use super::objects::Objects;
 use super::plan::Inspector;
 use super::{Project, ancestors, on_disk};
 use crate::os;
@@ -35,7 +35,9 @@ impl<'a> Staged<'a> {
             let beside = ancestors(at).rfind(|&dir| !steps.contains_key(dir)).unwrap_or_default();
             let temporary = path(beside).join(format!("{STAGED}{number}"));
             let new = step.new.filter(|_| !(is_dir(step.old) && is_dir(step.new)));
-            new.map(|node| make(objects, node, &temporary, true)).transpose().at(&path(at))?;
+            new.map(|node| make(objects, node, &temporary, Durability::Synced))
+                .transpose()
+                .at(&path(at))?;
             staged.push(new.map(|_| temporary));
         }
         // Staging takes time, in which the user may have saved a file.
@@ -80,14 +82,26 @@ impl<'a> Staged<'a> {
     }
 }
 
+#[derive(PartialEq)]
+pub enum Durability {
+    Synced,
+    /// For a copy, which need not survive a power cut.
+    Unsynced,
+}
+
 /// Makes a new file, link or folder. A folder is left open for us to fill.
-pub fn make(objects: &mut Objects, node: Node, path: &Path, durable: bool) -> io::Result<()> {
+pub fn make(
+    objects: &mut Objects,
+    node: Node,
+    path: &Path,
+    durability: Durability,
+) -> io::Result<()> {
     match node {
         Node::File { content, mode } => {
             let mut file = os::private_file().write(true).create_new(true).open(path)?;
             file.write_all(&objects.get(content)?)?;
             os::set_mode(path, mode)?;
-            if durable {
+            if durability == Durability::Synced {
                 file.sync_all()?;
             }
         }

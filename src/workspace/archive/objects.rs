@@ -1,8 +1,8 @@
 //! The archive's content: the bytes of files and the listings of folders, each stored once.
 
-use super::archive::Sql;
-use super::node::{self, Entry, ObjectId};
+use super::Sql;
 use crate::util::hash;
+use crate::workspace::node::{self, Entry, ObjectId};
 use rusqlite::{Connection, OptionalExtension, Statement};
 use std::io;
 
@@ -13,7 +13,7 @@ pub struct Objects<'a> {
 }
 
 impl Objects<'_> {
-    pub fn new(db: &Connection) -> io::Result<Objects<'_>> {
+    pub(super) fn new(db: &Connection) -> io::Result<Objects<'_>> {
         Ok(Objects {
             // The hash only narrows the search: the bytes decide.
             find: db.prepare("SELECT id FROM objects WHERE hash = ?1 AND bytes = ?2").io()?,

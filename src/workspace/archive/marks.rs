@@ -1,0 +1,62 @@
+//! The snapshots that an archive keeps by name: a job's marks, and each folder's latest.
+
+use super::{Archive, Sql};
+use crate::workspace::node::ObjectId;
+use rusqlite::OptionalExtension;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub struct Mark {
+    /// Marks that were made later have larger ids.
+    pub id: i64,
+    pub listing: ObjectId,
+    pub head: String,
+}
+
+impl Archive {
+    pub fn latest(&self, dir: &Path) -> io::Result<Option<ObjectId>> {
+        let dir = dir.as_os_str().as_encoded_bytes();
+        let listing: Option<i64> = self
+            .db
+            .query_row("SELECT listing FROM latest WHERE dir = ?1", [dir], |row| row.get(0))
+            .optional()
+            .io()?;
+        Ok(listing.map(|id| id as ObjectId))
+    }
+
+    pub fn set_latest(&self, dir: &Path, listing: ObjectId) -> io::Result<()> {
+        let row = (dir.as_os_str().as_encoded_bytes(), listing as i64);
+        self.db.execute("INSERT OR REPLACE INTO latest VALUES (?1, ?2)", row).map(drop).io()
+    }
+
+    pub fn marks(&self, owner: &str) -> io::Result<Vec<Mark>> {
+        self.rows(
+            "SELECT id, listing, head FROM marks WHERE owner = ?1 ORDER BY id",
+            [owner],
+            |row| {
+                let (id, listing, head): (_, i64, _) = row.try_into().io()?;
+                Ok(Mark { id, listing: listing as ObjectId, head })
+            },
+        )
+    }
+
+    pub fn add_mark(&self, owner: &str, listing: ObjectId, head: &str) -> io::Result<()> {
+        self.db
+            .execute(
+                "INSERT INTO marks (owner, listing, head) VALUES (?1, ?2, ?3)",
+                (owner, listing as i64, head),
+            )
+            .map(drop)
+            .io()
+    }
+
+    /// Keeps what a folder was filled from for as long as its owner, without making it one of the
+    /// owner's marks.
+    pub fn hold(&self, owner: &str, dir: &Path, listing: ObjectId) -> io::Result<()> {
+        self.add_mark(&format!("{owner}/held"), listing, &dir.to_string_lossy())
+    }
+
+    pub fn held(&self, owner: &str) -> io::Result<Option<(PathBuf, ObjectId)>> {
+        Ok(self.marks(&format!("{owner}/held"))?.pop().map(|mark| (mark.head.into(), mark.listing)))
+    }
+}

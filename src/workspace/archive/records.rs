@@ -1,0 +1,130 @@
+//! The rows that decide what is written where: jobs' changes, and the journal of a restore.
+
+use super::{Archive, Sql};
+use crate::util::hash;
+use crate::util::json::{Json, json_enum};
+use crate::workspace::Relative;
+use crate::workspace::changes::{Change, Changes};
+use crate::workspace::node::{self, NODE_SIZE, Node};
+use rusqlite::Row;
+use std::io;
+
+json_enum! {
+    /// Where a recorded change is now.
+    pub enum Place {
+        /// Made in a copy, and never applied.
+        Unapplied = "unapplied",
+        InProject = "in_project",
+        /// An apply found it made by someone else, so it is not ours to undo.
+        AlreadyThere = "already_there",
+        Undone = "undone",
+    }
+}
+
+impl Place {
+    pub fn is_in_project(self) -> bool {
+        matches!(self, Place::InProject | Place::AlreadyThere)
+    }
+}
+
+json_enum! {
+    /// Who made a change.
+    pub enum Origin {
+        Agent = "agent",
+        /// A command, or the user.
+        Unknown = "unknown",
+        /// The file was moved here from a place that was not saved.
+        Moved = "moved",
+    }
+}
+
+#[derive(Clone)]
+pub struct Recorded {
+    pub owner: String,
+    pub path: Relative,
+    pub change: Change,
+    pub origin: Origin,
+    pub place: Place,
+    /// The job whose apply last put it in.
+    pub applied_by: Option<String>,
+}
+
+/// An undo or apply that has not ended.
+pub struct Journal {
+    pub steps: Changes,
+    pub writes_begun: bool,
+}
+
+impl Archive {
+    /// In the order of their paths.
+    pub fn changes(&self, owner: &str) -> io::Result<Vec<Recorded>> {
+        let query = "SELECT path, old, new, sum, origin, place, applied_by FROM changes \
+                     WHERE owner = ?1 ORDER BY path";
+        self.rows(query, [owner], |row| {
+            let (path, change) = read_change(row)?;
+            let (origin, place, applied_by) =
+                (read_word(row, 4)?, read_word(row, 5)?, row.get(6).io()?);
+            Ok(Recorded { owner: owner.into(), path, change, origin, place, applied_by })
+        })
+    }
+
+    pub fn record(&self, records: &[Recorded]) -> io::Result<()> {
+        let mut insert = self
+            .db
+            .prepare("INSERT OR REPLACE INTO changes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)")
+            .io()?;
+        for Recorded { owner, path, change, origin, place, applied_by } in records {
+            let ([old, new], sum) = (encode(*change), checksum(path, *change));
+            let row = (owner, path, old, new, origin.word(), place.word(), applied_by, sum);
+            insert.execute(row).io()?;
+        }
+        Ok(())
+    }
+
+    pub fn journal(&self) -> io::Result<Journal> {
+        let steps = self.rows("SELECT path, old, new, sum FROM journal", [], read_change)?;
+        let writes_begun = self
+            .db
+            .query_row("SELECT EXISTS (SELECT 1 FROM journal WHERE begun)", [], |row| row.get(0))
+            .io()?;
+        Ok(Journal { steps: steps.into_iter().collect(), writes_begun })
+    }
+
+    pub fn set_journal(&self, steps: &Changes) -> io::Result<()> {
+        self.db.execute("DELETE FROM journal", []).io()?;
+        let mut insert = self.db.prepare("INSERT INTO journal VALUES (?1, ?2, ?3, 0, ?4)").io()?;
+        for (path, &step) in steps {
+            let [old, new] = encode(step);
+            insert.execute((path, old, new, checksum(path, step))).io()?;
+        }
+        Ok(())
+    }
+
+    pub fn begin_writes(&self) -> io::Result<()> {
+        self.db.execute("UPDATE journal SET begun = 1", []).map(drop).io()
+    }
+}
+
+fn read_word<T: Json>(row: &Row, column: usize) -> io::Result<T> {
+    T::from_json(&row.get::<_, String>(column).io()?.into()).ok_or_else(node::damaged)
+}
+
+pub(super) fn read_change(row: &Row) -> io::Result<(Relative, Change)> {
+    let node = |column| row.get::<_, Option<_>>(column).io()?.map(Node::decode).transpose();
+    let (path, change): (Relative, _) = (row.get(0).io()?, Change { old: node(1)?, new: node(2)? });
+    if row.get::<_, i64>(3).io()? == checksum(&path, change) {
+        Ok((path, change))
+    } else {
+        Err(node::damaged())
+    }
+}
+
+/// SQLite does not notice a damaged row, and these decide what is written where.
+fn checksum(path: &[u8], change: Change) -> i64 {
+    let [old, new] = encode(change).map(Option::unwrap_or_default);
+    hash(&[path, &old, &new].concat()) as i64
+}
+
+fn encode(change: Change) -> [Option<[u8; NODE_SIZE]>; 2] {
+    [change.old, change.new].map(|node| node.map(Node::encode))
+}
