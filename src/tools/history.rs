@@ -1,6 +1,6 @@
 //! `antigravity_sessions` and `antigravity_transcript`.
 
-use super::paging::{MAX_PATH, Room, size};
+use super::paging::{List, MAX_PATH, Room, size};
 use super::{Call, Reply};
 use crate::agy::store::{Role, Session, Step, Store, ToolCall};
 use crate::job::{brief, conversations, policy};
@@ -17,10 +17,8 @@ use std::path::Path;
 const BRIEF: usize = 300;
 
 pub fn sessions(call: &Call) -> Result<Reply> {
-    let (offset, limit) =
-        (call.args.number("offset").unwrap_or(0), call.args.number("limit").unwrap_or(20));
-    let (within, query) =
-        (call.args.dir("cwd"), call.args.text("query").map(|query| query.trim().to_lowercase()));
+    let within = call.args.dir("cwd");
+    let query = call.args.text("query").map(|query| query.trim().to_lowercase());
     let confined = within.is_some() || call.config.allowed_dirs.is_some();
     let is_wanted = |session: &Session| {
         let cwd = session.cwd.as_deref().filter(|_| confined).map(os::resolve_existing_part);
@@ -36,28 +34,23 @@ pub fn sessions(call: &Call) -> Result<Reply> {
         (!confined || cwd.as_deref().is_some_and(here))
             && query.as_ref().is_none_or(|query| mentions(query) || session.id.starts_with(query))
     };
-    let (mut room, mut listed, mut skipped, mut more) = (Room::new(), Vec::new(), 0, false);
+    let mut list = List::new(&call.args);
+    let mut to_skip = list.offset;
     Store::new(&call.config.home).each_session(|mut session| {
-        if skipped == offset || confined || query.is_some() {
+        // A session that is only counted needs no records.
+        if to_skip == 0 || confined || query.is_some() {
             prefer_our_records(call, &mut session);
         }
         if !is_wanted(&session) {
-            return ControlFlow::Continue(());
-        } else if skipped < offset {
-            skipped += 1;
-            return ControlFlow::Continue(());
+            ControlFlow::Continue(())
+        } else if to_skip > 0 {
+            to_skip -= 1;
+            ControlFlow::Continue(())
+        } else {
+            list.push(|| describe(&session))
         }
-        let entry = ((listed.len() as u64) < limit)
-            .then(|| room.take([describe(&session)]).pop())
-            .flatten();
-        more = entry.is_none();
-        listed.extend(entry);
-        if more { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    let mut reply =
-        without_empty(json!({"next_offset": more.then_some(offset + listed.len() as u64)}));
-    reply["sessions"] = listed.into();
-    Ok(reply.into())
+    Ok(list.into_reply("sessions").into())
 }
 
 /// agy knows our working rules as the prompt's start, and an isolated job's copy as its directory.
@@ -97,14 +90,13 @@ pub fn transcript(call: &Call) -> Result<Reply> {
     let mut position = if offset < 0 { total - distance } else { distance };
     let end = total.min(position + call.args.number("limit").unwrap_or(50) as usize);
     let (mut room, mut steps) = (Room::new(), Vec::new());
-    let whole = room.left() - 1;
+    let (whole, full) = (room.left() - 1, call.args.is_on("full"));
     while position < end {
         if let Some((mut step, file)) = transcript.step(position) {
-            if step.role == Role::User && !call.args.is_on("full") {
+            if step.role == Role::User && !full {
                 step.text = brief::users_words(&step.text).into();
             }
-            let Some(step) = room.take([fit(&step, file, call.args.is_on("full"), whole)]).pop()
-            else {
+            let Some(step) = room.admit(fit(&step, file, full, whole)) else {
                 break;
             };
             steps.push(step);

@@ -1,8 +1,8 @@
 //! The tools that look at, wait for and stop jobs.
 
-use super::paging::{MAX_REPLY, Room};
-use super::report::{View, report, summary, unreadable};
-use super::{Call, Reply};
+use super::paging::{List, MAX_REPLY, Room};
+use super::report::{Page, View, report, summary, unreadable};
+use super::{Call, Reply, Since};
 use crate::job::outcome::Part;
 use crate::job::{Job, State};
 use crate::os;
@@ -14,8 +14,9 @@ use std::time::{Duration, Instant};
 
 /// The least that one report gets when several share a reply.
 const SMALLEST_REPORT: usize = 3000;
-const NOT_ALL: &str = "Call again for the jobs in pending, which are not done, and for any in more, whose \
-     reports did not fit.";
+const NOT_ALL: &str = "\
+    Call again for the jobs in pending, which are not done, and for any in more, whose reports did \
+    not fit.";
 /// Less than the least patient client allows a call.
 const LONGEST_STOP: Duration = Duration::from_secs(45);
 
@@ -27,20 +28,13 @@ pub fn status(call: &Call) -> Result<Reply> {
     let here = |job: &Job| {
         cwd.as_ref().is_none_or(|cwd| job.spec().is_ok_and(|spec| os::is_within(&spec.cwd, cwd)))
     };
-    let (offset, limit) =
-        (call.args.number("offset").unwrap_or(0), call.args.number("limit").unwrap_or(20));
-    let mut jobs = Job::all(call.config)?.filter(here).skip(offset as usize).peekable();
-    let (mut room, mut listed) = (Room::new(), Vec::new());
-    while (listed.len() as u64) < limit
-        && let Some(summary) = jobs.peek().and_then(|job| room.take([summary(job)]).pop())
-    {
-        listed.push(summary);
-        jobs.next();
+    let mut list = List::new(&call.args);
+    for job in Job::all(call.config)?.filter(here).skip(list.offset as usize) {
+        if list.push(|| summary(&job)).is_break() {
+            break;
+        }
     }
-    let mut reply =
-        without_empty(json!({"next_offset": jobs.peek().map(|_| offset + listed.len() as u64)}));
-    reply["jobs"] = listed.into();
-    Ok(reply.into())
+    Ok(list.into_reply("jobs").into())
 }
 
 pub fn result(call: &Call) -> Result<Reply> {
@@ -49,13 +43,13 @@ pub fn result(call: &Call) -> Result<Reply> {
         Some("changes") => Part::Changes,
         _ => Part::Answer,
     };
-    let (offset, wait) =
-        (call.args.number("offset").unwrap_or(0), call.args.number("timeout_seconds"));
+    let offset = call.args.number("offset").unwrap_or(0);
+    let wait = call.args.number("timeout_seconds");
     match (call.args.text("job_id"), call.args.texts("job_ids")) {
         (Some(_), []) => {
             let job = call.job()?;
-            call.wait(slice::from_ref(&job), wait, false);
-            Ok(report(&job, &View { page: Some((part, offset)), ..View::WHOLE })?.into())
+            call.wait(slice::from_ref(&job), wait, Since::Now);
+            Ok(report(&job, &View { page: Some(Page { part, offset }), ..View::WHOLE })?.into())
         }
         (None, [_, ..]) if offset > 0 => {
             Err(invalid("offset pages one job. Give job_id in place of job_ids."))
@@ -68,7 +62,7 @@ pub fn result(call: &Call) -> Result<Reply> {
                     jobs.push(job);
                 }
             }
-            call.wait(&jobs, wait, false);
+            call.wait(&jobs, wait, Since::Now);
             several(&jobs, part)
         }
         _ => Err(invalid("Give either job_id or job_ids.")),
@@ -81,17 +75,13 @@ fn several(jobs: &[Job], part: Part) -> Result<Reply> {
     let ids = |jobs: &[&Job]| jobs.iter().map(|job| job.id.to_json()).collect::<Value>();
     let mut room = Room::within(MAX_REPLY, &json!([ids(&pending), ids(&ended), NOT_ALL]));
     let view = View {
-        page: Some((part, 0)),
+        page: Some(Page { part, offset: 0 }),
         budget: (room.left() / ended.len().max(1)).max(SMALLEST_REPORT),
         warning: None,
     };
-    let mut reports = Vec::new();
-    for job in &ended {
-        let report =
-            report(job, &view).unwrap_or_else(|error| unreadable(job, &error, view.budget));
-        let Some(report) = room.take([report]).pop() else { break };
-        reports.push(report);
-    }
+    let reports = room.take(ended.iter().map(|job| {
+        report(job, &view).unwrap_or_else(|error| unreadable(job, &error, view.budget))
+    }));
     let more = &ended[reports.len()..];
     let message = (!pending.is_empty() || !more.is_empty()).then_some(NOT_ALL);
     let mut reply = without_empty(json!({"more": ids(more), "message": message}));

@@ -5,6 +5,8 @@
 
 pub mod args;
 mod changes;
+mod checked;
+mod describe;
 mod doctor;
 mod history;
 mod jobs;
@@ -15,7 +17,7 @@ mod run;
 pub mod table;
 
 pub use crate::job::follow::{Waiter, Wake};
-pub use run::own_project;
+pub use describe::own_project;
 
 use crate::agy::install;
 use crate::config::{self, Config};
@@ -23,7 +25,7 @@ use crate::job::Job;
 use crate::job::follow::Progress;
 use crate::util::error::{Error, Result};
 use crate::util::text;
-use args::Args;
+use checked::Args;
 use serde_json::{Map, Value, json};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -87,12 +89,8 @@ pub fn call(
     }
     let run = || {
         let config = config.as_ref().map_err(Error::clone)?;
-        (tool.run)(&Call {
-            args: Args::check(tool, arguments)?,
-            config,
-            caller,
-            began: Instant::now(),
-        })
+        let args = Args::check(tool, arguments)?;
+        (tool.run)(&Call { args, config, caller, began: Instant::now() })
     };
     run().unwrap_or_else(Reply::from)
 }
@@ -119,18 +117,20 @@ pub fn forwarded_variables() -> impl Iterator<Item = &'static str> {
     install::NEEDED_VARIABLES.into_iter().chain(config::SETTINGS)
 }
 
+/// The first step that a waiting caller is told of.
+#[derive(PartialEq)]
+enum Since {
+    JobBegan,
+    Now,
+}
+
 impl Call<'_> {
     fn job(&self) -> Result<Job> {
         Job::find(self.config, self.args.required("job_id"))
     }
 
     /// Waits for one of the jobs to end, as long as was asked and the caller can bear.
-    fn wait(
-        &self,
-        jobs: &[Job],
-        asked_seconds: Option<u64>,
-        from_first_step: bool,
-    ) -> Option<Wake> {
+    fn wait(&self, jobs: &[Job], asked_seconds: Option<u64>, since: Since) -> Option<Wake> {
         let asked = asked_seconds.map(Duration::from_secs);
         let length = match self.caller.patience {
             Patience::AtMost(most) => {
@@ -143,7 +143,7 @@ impl Call<'_> {
             Patience::Endless => asked,
         };
         let tell = self.caller.progress.filter(|_| length != Some(Duration::ZERO));
-        let progress = tell.map(|tell| Progress::new(jobs, from_first_step, tell));
+        let progress = tell.map(|tell| Progress::new(jobs, since == Since::JobBegan, tell));
         self.caller.waiter.wait(jobs, length.map(|length| self.began + length), progress)
     }
 }

@@ -13,8 +13,6 @@ pub fn list(call: &Call) -> Result<Reply> {
     let models = models::list(call.config, &agy)?;
     let mut room = Room::new();
     let quota = room.take(models::quota(call.config, &agy).iter().map(Json::to_json));
-    Ok(without_empty(
-        json!({"models": room.take(models.iter().map(Json::to_json)), "quota": quota}),
-    )
-    .into())
+    let models = room.take(models.iter().map(Json::to_json));
+    Ok(without_empty(json!({"models": models, "quota": quota})).into())
 }

@@ -10,17 +10,27 @@ use crate::util::json::{Json, without_empty};
 use crate::util::text::{clip, excerpt, tail};
 use serde_json::{Value, json};
 
+/// The part to page, and where to start.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Page {
+    pub part: Part,
+    pub offset: u64,
+}
+
+impl Page {
+    const FIRST: Page = Page { part: Part::Answer, offset: 0 };
+}
+
 /// How much of a report to give.
 pub struct View {
-    /// The part to page and where to start. None leaves the answer out.
-    pub page: Option<(Part, u64)>,
+    /// None leaves the answer out.
+    pub page: Option<Page>,
     pub budget: usize,
     pub warning: Option<&'static str>,
 }
 
 impl View {
-    pub const WHOLE: View =
-        View { page: Some((Part::Answer, 0)), budget: MAX_REPLY, warning: None };
+    pub const WHOLE: View = View { page: Some(Page::FIRST), budget: MAX_REPLY, warning: None };
     pub const STATUS: View = View { page: None, ..View::WHOLE };
 }
 
@@ -31,24 +41,23 @@ pub fn report(job: &Job, view: &View) -> Result<Value> {
     };
     let spec = job.spec().ok();
     let mut report = json!({"job_id": job.id.to_json(), "status": status(&state)});
-    let finished = match state {
-        State::Finished(finished) => finished,
-        _ => return Ok(unfinished(report, job, spec.as_ref(), &state, view)),
+    let State::Finished(finished) = &state else {
+        add_unfinished(&mut report, job, spec.as_ref(), &state, view);
+        return Ok(report);
     };
     let execute = spec.as_ref().is_some_and(|spec| spec.execute);
-    let (part, offset) = view.page.unwrap_or((Part::Answer, 0));
     let outcome = &finished.outcome;
     if let Some(Error { reason, .. }) = &outcome.failure {
         report["reason"] = reason.to_json();
     }
     // Later pages, and the other parts, do not repeat what the first page told.
-    if (part, offset) == (Part::Answer, 0) {
+    if view.page.is_none_or(|page| page == Page::FIRST) {
         merge(&mut report, facts(outcome, view));
         if execute || !(outcome.succeeded() || outcome.progress.is_empty()) {
             report["progress"] =
                 clipped(outcome.progress.iter().map(String::as_str), view.budget / 12).into();
         }
-        if let Some(changes) = changes(&finished, 0, Room::within(view.budget / 4, &Value::Null))? {
+        if let Some(changes) = changes(finished, 0, Room::within(view.budget / 4, &Value::Null))? {
             report["changes"] = changes;
         }
         if spec.is_some_and(|spec| spec.isolate)
@@ -59,17 +68,11 @@ pub fn report(job: &Job, view: &View) -> Result<Value> {
                  antigravity_job_apply."
                     .into();
         }
-        add_structured_output(&mut report, &finished, view)?;
+        add_structured_output(&mut report, finished, view)?;
     }
-    if view.page.is_some() {
-        add_page(
-            &mut report,
-            &finished,
-            part,
-            offset,
-            if execute { "stdout" } else { "answer" },
-            view.budget,
-        )?;
+    if let Some(page) = view.page {
+        let answer_name = if execute { "stdout" } else { "answer" };
+        add_page(&mut report, finished, page, answer_name, view.budget)?;
     }
     Ok(report)
 }
@@ -140,14 +143,8 @@ pub fn unreadable(job: &Job, error: &Error, budget: usize) -> Value {
     })
 }
 
-fn unfinished(
-    mut report: Value,
-    job: &Job,
-    spec: Option<&Spec>,
-    state: &State,
-    view: &View,
-) -> Value {
-    let (State::Queued(journal) | State::Running(journal)) = state else { return report };
+fn add_unfinished(report: &mut Value, job: &Job, spec: Option<&Spec>, state: &State, view: &View) {
+    let (State::Queued(journal) | State::Running(journal)) = state else { return };
     let waiting = journal.waiting_for.as_ref().filter(|_| matches!(state, State::Queued(_)));
     let waiting = waiting.map_or_else(String::new, |what| format!("It waits for {what}. "));
     let warnings = journal
@@ -172,8 +169,7 @@ fn unfinished(
         "duration_seconds": elapsed.map(seconds),
         "warnings": clipped(view.warning.into_iter().chain(warnings), view.budget / 6),
     });
-    merge(&mut report, facts);
-    report
+    merge(report, facts);
 }
 
 fn facts(outcome: &Outcome, view: &View) -> Value {
@@ -243,8 +239,7 @@ fn whole_structured_output(finished: &Finished, room: usize) -> Result<Option<Va
 fn add_page(
     report: &mut Value,
     finished: &Finished,
-    part: Part,
-    offset: u64,
+    Page { part, offset }: Page,
     answer_name: &str,
     budget: usize,
 ) -> Result<()> {

@@ -1,34 +1,31 @@
-//! `antigravity_doctor`: what would go wrong in a job, found before one is started.
+//! What the doctor checks. Each check says what it found, and for a problem how to fix it.
 
-use super::{Call, Reply};
 use crate::agy::settings::UserSettings;
 use crate::agy::store::Store;
 use crate::agy::{install, models};
 use crate::config::{ALLOWED_DIRS, Access, Config, JOBS_DIR, KEEP_DAYS};
 use crate::job::Job;
-use crate::util::error::{At, Error, Reason, Result};
-use crate::util::json::without_empty;
-use crate::util::spawn;
-use crate::util::text::clip;
+use crate::util::error::{At, Error, Reason};
 use crate::{os, workspace};
-use serde_json::{Value, json};
-use std::sync::{Arc, mpsc};
+use serde_json::json;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-const LIMIT: Duration = Duration::from_secs(13);
+/// For all checks together.
+pub const LIMIT: Duration = Duration::from_secs(13);
 /// agy is reported to delete its oldest conversations beyond this many.
 const PRUNED_BEYOND: usize = 500;
 
-struct Problem {
-    detail: String,
-    fix: String,
+pub struct Problem {
+    pub detail: String,
+    pub fix: String,
 }
 
-type Finding = std::result::Result<String, Problem>;
+pub type Finding = Result<String, Problem>;
 type Check = fn(&Arc<Config>) -> Finding;
 
-const CHECKS: [(&str, Check); 9] = [
+pub const CHECKS: [(&str, Check); 9] = [
     ("agy", agy),
     ("sign_in", sign_in),
     ("environment", environment),
@@ -40,70 +37,29 @@ const CHECKS: [(&str, Check); 9] = [
     ("history", history),
 ];
 
-fn problem(detail: impl Into<String>, fix: impl Into<String>) -> Problem {
+pub fn problem(detail: impl Into<String>, fix: impl Into<String>) -> Problem {
     Problem { detail: detail.into(), fix: fix.into() }
 }
 
 /// Our messages say what happened first, and what to do after that.
 impl From<Error> for Problem {
     fn from(Error { message, .. }: Error) -> Problem {
-        let (detail, fix) = message
-            .split_once('\n')
-            .or_else(|| Some((&message[..=message.find(". ")?], message.split_once(". ")?.1)))
-            .unwrap_or((&message, "Mend that, and check again."));
-        problem(detail, fix)
+        if let Some((detail, fix)) = message.split_once('\n') {
+            problem(detail, fix)
+        } else if let Some((sentence, fix)) = message.split_once(". ") {
+            problem(format!("{sentence}."), fix)
+        } else {
+            problem(message, "Mend that, and check again.")
+        }
     }
-}
-
-/// The checks run side by side, and one that hangs is left behind.
-pub fn run(call: &Call) -> Result<Reply> {
-    let mut pending = Vec::new();
-    for (name, check) in CHECKS {
-        let ((sender, finding), config) = (mpsc::channel(), Arc::clone(call.config));
-        spawn("check", move || _ = sender.send(check(&config)))?;
-        pending.push((name, finding));
-    }
-    let silent = || {
-        Err(problem(
-            "The check did not finish in time.",
-            "Check that agy starts in a terminal, and that the disk responds.",
-        ))
-    };
-    let left = || LIMIT.saturating_sub(call.began.elapsed());
-    Ok(reply(
-        pending.into_iter().map(|(name, finding)| {
-            (name, finding.recv_timeout(left()).unwrap_or_else(|_| silent()))
-        }),
-    ))
-}
-
-/// With a setting unreadable, no other check would say how jobs will really run.
-pub fn without_settings(error: &Error) -> Reply {
-    reply([("settings", Err(error.clone().into()))])
-}
-
-fn reply(findings: impl IntoIterator<Item = (&'static str, Finding)>) -> Reply {
-    let describe = |(name, finding): (&str, Finding)| {
-        let ok = finding.is_ok();
-        let Problem { detail, fix } =
-            finding.map_or_else(|problem| problem, |detail| problem(detail, ""));
-        without_empty(
-            json!({"name": name, "ok": ok, "detail": clip(&detail, 1500), "fix": clip(&fix, 900)}),
-        )
-    };
-    let checks: Vec<Value> = findings.into_iter().map(describe).collect();
-    json!({"ok": checks.iter().all(|check| check["ok"] == true), "checks": checks}).into()
 }
 
 fn agy(config: &Arc<Config>) -> Finding {
     let agy = install::usable(config)?;
     if !agy.takes_settings {
-        return Err(agy
-            .too_old(
-                "for --settings, so read_only and allow_commands are refused and edit jobs are \
-             less confined",
-            )
-            .into());
+        let lack = "for --settings, so read_only and allow_commands are refused and edit jobs are \
+                    less confined";
+        return Err(agy.too_old(lack).into());
     }
     Ok(format!(
         "agy {} at {}; it takes prompts on stdin and --settings.",
@@ -223,13 +179,12 @@ fn jobs(config: &Arc<Config>) -> Finding {
     while began.elapsed() < LIMIT / 2
         && let Some(dir) = dirs.pop()
     {
-        for (path, file) in fs::read_dir(dir)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)))
-        {
-            if file.is_dir() { dirs.push(path) } else { bytes += file.len() }
+        for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+            match entry.metadata() {
+                Ok(file) if file.is_dir() => dirs.push(entry.path()),
+                Ok(file) => bytes += file.len(),
+                Err(_) => {}
+            }
         }
     }
     let at_least = if dirs.is_empty() { "" } else { "at least " };
@@ -241,12 +196,11 @@ fn jobs(config: &Arc<Config>) -> Finding {
 }
 
 fn git(_: &Arc<Config>) -> Finding {
-    let fix = "Install git, and put it on the PATH that the client gives this server.";
     workspace::git_version().ok_or_else(|| {
         problem(
-            "git was not found. Changes and undo still work, but diffs, merges and .gitignore \
-         do not.",
-            fix,
+            "git was not found. Changes and undo still work, but diffs, merges and .gitignore do \
+             not.",
+            "Install git, and put it on the PATH that the client gives this server.",
         )
     })
 }
