@@ -127,7 +127,7 @@ impl Project {
         let only_copy = |record: &mut &Recorded| {
             record.origin == Origin::Moved
                 && in_project(record)
-                && !named_exactly.contains(&record.path)
+                && !named_exactly.contains(&shown(&record.path).into_bytes())
         };
         let kept: Vec<_> =
             chosen.extract_if(.., only_copy).map(|record| shown(&record.path)).collect();

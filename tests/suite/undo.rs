@@ -282,6 +282,17 @@ fn the_only_copy_of_an_ignored_file_that_the_job_moved_is_never_deleted() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_moved_file_is_undone_when_named_as_its_report_shows_it() {
+    let (world, server) = repository(json!([["write", ".gitignore", ".env\n"]]));
+    world.edit(json!([["write", ".env", "KEY=mine\n"]]));
+    let job = server.run(task!([["rename", ".env", b"caf\xe9"], ["say", "Done."]])).succeeded();
+    let shown = "caf\u{fffd}";
+    server.undo_all(&job).mentions("warnings", shown);
+    server.undo_paths(&job, &[shown]).is("files", json!([shown]));
+}
+
 #[test]
 fn a_saved_file_that_grew_past_the_limit_goes_both_ways() {
     let (world, server) = repository(json!([["write", "data", "small"]]));
