@@ -6,7 +6,7 @@ use super::parse::Format;
 use super::render::{self, Rendered, items};
 use super::terminal::{Terminal, inert_json};
 use crate::config::Config;
-use crate::tools::table::Tool;
+use crate::tools::table::{self, Tool};
 use crate::tools::{self, Caller, Patience, Reply, Waiter};
 use crate::util::error;
 use serde_json::{Map, Value};
@@ -58,9 +58,22 @@ impl Session {
         let all_jobs_did = || {
             let reports = items(&body["jobs"]).chain([body]);
             let mut statuses = reports.filter_map(|report| report["status"].as_str());
-            statuses.all(|status| status == "succeeded") && body["pending"][0].is_null()
+            // The jobs in `more` have ended, but their reports did not fit.
+            let did =
+                |id| self.report(&table::STATUS, id).is_ok_and(|job| job["status"] == "succeeded");
+            statuses.all(|status| status == "succeeded")
+                && body["pending"][0].is_null()
+                && items(&body["more"]).all(did)
         };
         !is_error && body["ok"] != false && (!self.command.waits || all_jobs_did())
+    }
+
+    /// What `tool` says of one job, for the command's `part` if the tool has parts.
+    pub fn report(&self, tool: &Tool, job_id: &Value) -> Result<Value, Value> {
+        let mut arguments = self.arguments.clone();
+        arguments.retain(|name, _| name == "part" && tool.args().any(|arg| arg.name == name));
+        arguments.insert("job_id".into(), job_id.clone());
+        self.call(tool, arguments)
     }
 
     /// A further call for the same command. The error is its refusal.

@@ -244,6 +244,19 @@ fn waiting_for_several_jobs_succeeds_only_if_all_did() {
 }
 
 #[test]
+fn jobs_whose_reports_do_not_fit_one_reply_are_printed_and_judged_too() {
+    let (world, server) = setup();
+    let failed = server.run(task!([["fail", "It broke."]]));
+    let long: Vec<_> = (0..10)
+        .map(|_| format!("--job-ids={}", server.run(task!([["say", "x", 4000]])).id()))
+        .collect();
+    let result = |more: &[&str]| Printed::by(world.command().arg("result").args(&long).args(more));
+    result(&[]).prints(&("x".repeat(4000) + "\n").repeat(10));
+    result(&["--job-ids", failed.id()]).exits(1).remarks("It broke.");
+    result(&["--job-ids", failed.id(), "--json"]).exits(1);
+}
+
+#[test]
 fn a_transcript_is_found_by_job_and_shows_only_what_the_user_wrote() {
     let world = World::new();
     let report = world.cli(&["execute", "Mend it.", "--json"]).exits(0).json();

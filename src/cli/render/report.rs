@@ -12,8 +12,12 @@ use serde_json::{Map, Value, json};
 pub fn outcome(session: &Session, report: &Value) -> Rendered {
     if report["jobs"].is_array() {
         items(&report["jobs"]).try_for_each(|report| outcome(session, report))?;
-        let waiting = items(&report["pending"]).chain(items(&report["more"]));
-        waiting.for_each(|id| Terminal::stderr().entry("pending   ", Style::Bold, &text(id)));
+        for id in items(&report["more"]) {
+            outcome(session, &session.report(&table::RESULT, id)?)?;
+        }
+        for id in items(&report["pending"]) {
+            entry(Terminal::stderr(), "pending", Style::Bold, &text(id));
+        }
         return Ok(());
     }
     let has_value =
