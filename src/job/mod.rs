@@ -16,6 +16,7 @@ pub mod follow;
 mod id;
 mod journal;
 pub mod launch;
+mod order;
 pub mod outcome;
 pub mod policy;
 mod queue;

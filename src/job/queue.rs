@@ -1,15 +1,16 @@
 //! The queue that all servers share: one ticket file for each unfinished job, under one short lock.
 
 use super::journal::Journal;
+use super::order::{self, Position};
 use super::spec::Spec;
 use super::ticket::{self, Ticket};
 use super::{Job, JobId, conversations, recovery};
 use crate::os;
-use crate::util::error::{At, if_present};
+use crate::util::error::At;
 use crate::util::json::Json;
 use crate::util::{clock, hash};
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 const MAX_UNFINISHED: usize = 256;
@@ -29,69 +30,57 @@ pub enum Admission {
 
 pub enum Standing {
     Running,
-    Queued { ahead: usize },
+    Queued(Position),
 }
 
 impl Queue {
     fn open(job: &Job) -> io::Result<Queue> {
-        Queue::read(job, true)
+        Queue::open_unless_fewer(job, 0)
     }
 
-    /// Unless `all` are wanted, other jobs' tickets are read only if some job is queued.
-    fn read(job: &Job, all: bool) -> io::Result<Queue> {
+    /// Other jobs' tickets are read only if some job is queued.
+    fn open_for_waiters(job: &Job) -> io::Result<Queue> {
+        Queue::open_unless_fewer(job, usize::MAX)
+    }
+
+    /// Other jobs' tickets are left unread if there are fewer than `crowd`, and none is queued.
+    fn open_unless_fewer(job: &Job, crowd: usize) -> io::Result<Queue> {
         let dir = ticket::dir(&job.config);
         let _lock = os::lock(&dir.join("lock"))?;
-        let mut entries: Vec<_> = fs::read_dir(&dir).at(&dir)?.flatten().collect();
-        if !all
-            && !entries.iter().any(|entry| {
-                entry.file_name().as_encoded_bytes().ends_with(ticket::WAITING.as_bytes())
-            })
+        let mut names: Vec<_> =
+            fs::read_dir(&dir).at(&dir)?.flatten().map(|entry| entry.file_name()).collect();
+        names.retain(|name| name != "lock");
+        let waiting = ticket::WAITING.as_bytes();
+        if names.len() < crowd
+            && !names.iter().any(|name| name.as_encoded_bytes().ends_with(waiting))
         {
             let own = job.id.to_string();
-            entries.retain(|entry| entry.file_name() == *own);
+            names.retain(|name| *name == *own);
         }
-        let read = |entry: fs::DirEntry| {
-            let owner = job.sibling(JobId::parse(entry.path().file_stem()?.to_str()?)?);
-            // A ticket is updated by appending, so a write that fails leaves the one before.
-            let mut ticket = fs::read(entry.path())
-                .ok()?
-                .rsplit(|&byte| byte == b'\n')
-                .find_map(Ticket::from_slice)?;
-            // A damaged ticket must still be one that its file's name can remove.
-            (ticket.job, ticket.restoring) = (owner.id, entry.path() != ticket::path(&owner));
-            if ticket.restoring && entry.path() != ticket::restore_path(&owner) {
-                return None;
-            }
-            if ticket.conversation.is_none() && ticket.opener != ticket.job {
-                ticket.conversation = job.sibling(ticket.opener).conversation();
-            }
-            Some(ticket)
-        };
-        let mut tickets: Vec<_> = entries.into_iter().filter_map(read).collect();
+        let mut tickets: Vec<_> =
+            names.iter().filter_map(|name| Ticket::read(job, &dir.join(name))).collect();
         tickets.sort_by_key(|ticket| ticket.place);
         Ok(Queue { tickets, _lock })
     }
 
-    /// The queue once the dead among the tickets that `matter` are recovered and gone.
-    fn open_settled(job: &Job, matter: impl Fn(&[Ticket], &Ticket) -> bool) -> io::Result<Queue> {
+    /// The queue, once all that are `watched` in it are alive. One that is not has all the dead
+    /// recovered and removed.
+    fn settled(
+        job: &Job,
+        mut open: impl FnMut() -> io::Result<Queue>,
+        watched: impl Fn(&[Ticket]) -> Vec<&Ticket>,
+    ) -> io::Result<Queue> {
+        let lives = |ticket: &Ticket| match ticket.restoring {
+            true => job.sibling(ticket.job).is_restoring(),
+            false => job.sibling(ticket.job).is_live(),
+        };
         loop {
-            let queue = Queue::open(job)?;
-            let lives = |ticket: &Ticket| {
-                if ticket.restoring {
-                    job.sibling(ticket.job).is_restoring()
-                } else {
-                    job.sibling(ticket.job).is_live()
-                }
-            };
-            let dead: Vec<_> = queue
-                .tickets
-                .iter()
-                .filter(|ticket| matter(&queue.tickets, ticket) && !lives(ticket))
-                .cloned()
-                .collect();
-            if dead.is_empty() {
+            let queue = open()?;
+            if watched(&queue.tickets).into_iter().all(lives) {
                 return Ok(queue);
             }
+            let dead: Vec<_> =
+                queue.tickets.iter().filter(|&ticket| !lives(ticket)).cloned().collect();
             drop(queue);
             for ticket in dead {
                 let other = job.sibling(ticket.job);
@@ -120,35 +109,30 @@ impl Queue {
 
     /// Starts the job if nothing is in its way, and notes where it stands.
     fn try_start(&mut self, job: &Job) -> io::Result<Standing> {
-        let found =
-            ticket::plan(&self.tickets).enumerate().find(|(_, (ticket, _))| ticket.job == job.id);
-        if let Some((ahead, (_, Some(wait)))) = found {
-            let waiting_for = Some(wait.describe());
+        if let Some(position) = order::position(&self.tickets, job.id) {
+            let waiting_for = Some(position.wait.describe());
+            os::append(&ticket::waiting_path(job))?;
             if job.journal().waiting_for != waiting_for {
-                os::append(&ticket::waiting_path(job))?;
                 job.note(Journal { waiting_for, ..Journal::default() })?;
             }
-            return Ok(Standing::Queued { ahead });
+            return Ok(Standing::Queued(position));
         }
         let ticket = self.own(job)?;
         ticket.running = true;
-        remove(&ticket::waiting_path(job))?;
-        save(job, ticket)?;
+        ticket::remove(&ticket::waiting_path(job))?;
+        ticket.save(job)?;
         job.note(Journal { started_millis: Some(clock::now_millis()), ..Journal::default() })?;
         Ok(Standing::Running)
     }
-}
 
-fn save(job: &Job, ticket: &Ticket) -> io::Result<()> {
-    let path = if ticket.restoring { ticket::restore_path(job) } else { ticket::path(job) };
-    os::append(&path)?.write_all(ticket.to_line().as_bytes()).at(&path)
-}
-
-/// Whether the end of `other` could let `own` start.
-fn in_the_way(tickets: &[Ticket], own: &Ticket, other: &Ticket) -> bool {
-    tickets.len() as u64 >= own.slots.min(MAX_UNFINISHED as u64)
-        || other.shares_dir(own)
-        || other.shares_conversation(own)
+    /// Wakes the jobs that can start, and the first that cannot, which now watches those that run.
+    fn wake(&self, job: &Job) {
+        for (ticket, position) in order::plan(&self.tickets) {
+            if ticket.job != job.id && position.is_none_or(|position| position.behind.is_none()) {
+                job.sibling(ticket.job).ring();
+            }
+        }
+    }
 }
 
 /// Enters a job, and calls `publish` to make it visible, unless it is a duplicate or the queue is
@@ -172,10 +156,23 @@ pub fn admit(
         conversation: spec.conversation.clone().or_else(|| job.sibling(spec.after?).conversation()),
         opener: spec.after.unwrap_or(job.id),
     };
-    let mut queue = Queue::open_settled(job, |tickets, other| in_the_way(tickets, &ticket, other))?;
+    // A job that claims nothing can only be held up by the number of others.
+    let claims = spec.is_follow_up() || !ticket.dirs.is_empty();
+    let crowd = if claims { 0 } else { MAX_UNFINISHED.min(ticket.slots as usize) };
+    let join = || {
+        let mut queue = Queue::open_unless_fewer(job, crowd)?;
+        ticket.place = queue.tickets.last().map_or(0, |last| last.place.saturating_add(1));
+        queue.tickets.push(ticket.clone());
+        Ok(queue)
+    };
+    let mut queue = Queue::settled(job, join, |tickets| match tickets.len() > MAX_UNFINISHED {
+        true => tickets.iter().collect(),
+        false => order::watched(tickets, job.id),
+    })?;
     let alike = |other: &&Ticket| {
         ticket.call.is_some()
             && other.call == ticket.call
+            && other.job != job.id
             && (!spec.is_follow_up() || other.shares_conversation(&ticket))
     };
     let same = |other: &Job| {
@@ -184,37 +181,49 @@ pub fn admit(
             .is_ok_and(|(spec, text)| spec.without_conversation() == call && text == prompt)
     };
     let mut twins = queue.tickets.iter().filter(alike).map(|other| job.sibling(other.job));
-    if let Some(twin) = twins.find(|other| same(other) && !other.is_cancelled()) {
+    if let Some(twin) = twins.find(|other| same(other) && other.is_live() && !other.is_cancelled())
+    {
         return Ok(Admission::Duplicate(twin));
     }
-    if queue.tickets.len() >= MAX_UNFINISHED {
+    if queue.tickets.len() > MAX_UNFINISHED {
         return Ok(Admission::Full(MAX_UNFINISHED));
     }
-    ticket.place = queue.tickets.last().map_or(0, |last| last.place.saturating_add(1));
-    save(job, &ticket)?;
     if let Some(conversation) = &ticket.conversation {
         conversations::join(job, conversation)?;
     }
-    queue.tickets.push(ticket);
     let standing = queue.try_start(job)?;
+    if let Standing::Queued(_) = standing {
+        ticket.save(job)?;
+    }
     publish()?;
     Ok(Admission::Admitted(standing))
 }
 
 /// Another try for a job that is queued.
 pub fn retry(job: &Job) -> io::Result<Standing> {
-    let matters = |tickets: &[Ticket], other: &Ticket| {
-        tickets.iter().any(|own| own.job == job.id && in_the_way(tickets, own, other))
-    };
-    Queue::open_settled(job, matters)?.try_start(job)
+    let mut queue =
+        Queue::settled(job, || Queue::open(job), |tickets| order::watched(tickets, job.id))?;
+    let standing = queue.try_start(job)?;
+    // In case whoever made room was killed before it could say so.
+    if let Standing::Queued(Position { behind: None, .. }) = standing {
+        queue.wake(job);
+    }
+    Ok(standing)
+}
+
+/// Whether another try would be in vain, as far as can be told without reading the queue.
+pub fn is_unchanged(job: &Job, position: &Position) -> bool {
+    let still_waits = |ahead: Job| ticket::waiting_path(&ahead).exists() && ahead.is_live();
+    position.behind.is_some_and(|ahead| still_waits(job.sibling(ahead)))
+        && position.wait.job().is_none_or(|other| job.sibling(other).is_live())
 }
 
 /// Claims a conversation that has just got its id, and only then lets the id be seen.
 pub fn claim_conversation(job: &Job, conversation: &str) -> io::Result<()> {
-    let mut queue = Queue::read(job, false)?;
+    let mut queue = Queue::open_for_waiters(job)?;
     let ticket = queue.own(job)?;
     ticket.conversation = Some(conversation.into());
-    save(job, ticket)?;
+    ticket.save(job)?;
     let mut turns =
         queue.tickets.iter().filter(|ticket| ticket.opener == job.id || ticket.job == job.id);
     turns.try_for_each(|ticket| conversations::join(&job.sibling(ticket.job), conversation))
@@ -240,34 +249,26 @@ pub fn claim_for_restore(job: &Job, dir: &Path) -> io::Result<Option<JobId>> {
         opener: id,
         call: None,
     };
-    let queue = Queue::open_settled(job, |_, other| other.shares_dir(&ticket))?;
+    let queue = Queue::settled(
+        job,
+        || Queue::open(job),
+        |tickets| tickets.iter().filter(|other| other.shares_dir(&ticket)).collect(),
+    )?;
     match queue.tickets.iter().find(|other| other.job != id && other.shares_dir(&ticket)) {
         Some(other) => Ok(Some(other.job)),
-        None => save(job, &ticket).map(|()| None),
+        None => ticket.save(job).map(|()| None),
     }
 }
 
 pub fn end_restore(job: &Job) -> io::Result<()> {
-    remove(&ticket::restore_path(job))
+    ticket::remove(&ticket::restore_path(job))
 }
 
 pub fn give_up_claims(job: &Job) -> io::Result<()> {
-    remove(&ticket::waiting_path(job))?;
-    remove(&ticket::path(job))
+    ticket::remove(&ticket::waiting_path(job))?;
+    ticket::remove(&ticket::path(job))
 }
 
-fn remove(ticket: &Path) -> io::Result<()> {
-    if_present(fs::remove_file(ticket)).at(ticket).map(drop)
-}
-
-/// Wakes the jobs that can start, and the first that cannot: it now keeps the closest watch.
 pub fn wake_next(job: &Job) {
-    let Ok(queue) = Queue::read(job, false) else { return };
-    let mut waiting = 0;
-    for (ticket, wait) in ticket::plan(&queue.tickets) {
-        waiting += usize::from(wait.is_some());
-        if wait.is_none() || waiting == 1 {
-            os::ring(&job.sibling(ticket.job).file("bell"));
-        }
-    }
+    let _ = Queue::open_for_waiters(job).map(|queue| queue.wake(job));
 }

@@ -143,10 +143,12 @@ impl Owned {
 }
 
 fn wait_in_queue(job: &Job, work: &Work, mut standing: Standing) -> Result<()> {
-    while let Standing::Queued { ahead } = standing {
-        work.supervisor.doze(QUEUE_TICK * (ahead as u32 + 1).min(40));
+    while let Standing::Queued(position) = standing {
+        let undisturbed = work.supervisor.doze(QUEUE_TICK * (position.ahead + 1).min(40));
         work.check_stop()?;
-        standing = queue::retry(job)?;
+        if !(undisturbed && queue::is_unchanged(job, &position)) {
+            standing = queue::retry(job)?;
+        }
     }
     Ok(())
 }

@@ -183,9 +183,14 @@ impl Job {
     pub fn cancel(&self) -> io::Result<()> {
         if !self.has_result() {
             os::write_private(&self.file("cancel"), b"")?;
-            os::ring(&self.file("bell"));
+            self.ring();
         }
         Ok(())
+    }
+
+    /// Makes the runner look up at once.
+    pub(super) fn ring(&self) {
+        os::ring(&self.file("bell"));
     }
 
     pub(super) fn is_cancelled(&self) -> bool {

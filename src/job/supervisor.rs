@@ -31,6 +31,7 @@ pub struct Supervisor {
     signals: Receiver<Signal>,
     sender: Arc<Mutex<Sender<Signal>>>,
     deadline: Option<Instant>,
+    has_bell: bool,
 }
 
 pub struct Exit {
@@ -44,13 +45,14 @@ impl Supervisor {
         let sender = Arc::new(Mutex::new(sender));
         let current = Arc::clone(&sender);
         // Where the file system has no bell, the tick finds the same news a little later.
-        let _ = os::listen(&job.file("bell"), move || _ = lock(&current).send(Signal::Bell));
-        Supervisor { job: job.clone(), signals, sender, deadline: None }
+        let rung = move || _ = lock(&current).send(Signal::Bell);
+        let has_bell = os::listen(&job.file("bell"), rung).is_ok();
+        Supervisor { job: job.clone(), signals, sender, deadline: None, has_bell }
     }
 
-    /// Sleeps until the bell rings, at most this long.
-    pub fn doze(&self, longest: Duration) {
-        let _ = self.signals.recv_timeout(longest);
+    /// Sleeps until the bell rings, at most this long. Returns whether it is sure that nobody rang.
+    pub fn doze(&self, longest: Duration) -> bool {
+        self.signals.recv_timeout(longest).is_err() && self.has_bell
     }
 
     pub fn start_clock(&mut self, limit: Duration) {

@@ -1,10 +1,13 @@
-//! What each unfinished job claims, and the rule for who may start.
+//! What each unfinished job claims, in a file of its own.
 
 use super::{Job, JobId};
 use crate::config::Config;
 use crate::os;
-use crate::util::json::json_struct;
-use std::path::PathBuf;
+use crate::util::error::{At, if_present};
+use crate::util::json::{Json, json_struct};
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 pub const WAITING: &str = "waiting";
 
@@ -44,7 +47,34 @@ pub fn restore_path(job: &Job) -> PathBuf {
     path(job).with_extension("restore")
 }
 
+pub fn remove(path: &Path) -> io::Result<()> {
+    if_present(fs::remove_file(path)).at(path).map(drop)
+}
+
 impl Ticket {
+    /// The ticket in a file of `job`'s queue.
+    pub fn read(job: &Job, file: &Path) -> Option<Ticket> {
+        let owner = job.sibling(JobId::parse(file.file_stem()?.to_str()?)?);
+        let restoring = file == restore_path(&owner);
+        if !restoring && file != path(&owner) {
+            return None;
+        }
+        let saved =
+            fs::read(file).ok()?.rsplit(|&byte| byte == b'\n').find_map(Ticket::from_slice)?;
+        // A damaged ticket must still be one that its file's name can remove.
+        let mut ticket = Ticket { job: owner.id, restoring, ..saved };
+        if ticket.conversation.is_none() && ticket.opener != ticket.job {
+            ticket.conversation = job.sibling(ticket.opener).conversation();
+        }
+        Some(ticket)
+    }
+
+    /// It is appended, so a write that fails leaves the one before.
+    pub fn save(&self, job: &Job) -> io::Result<()> {
+        let path = if self.restoring { restore_path(job) } else { path(job) };
+        os::append(&path)?.write_all(self.to_line().as_bytes()).at(&path)
+    }
+
     pub fn shares_conversation(&self, other: &Ticket) -> bool {
         self.opener == other.opener
             || (self.conversation.is_some() && self.conversation == other.conversation)
@@ -58,39 +88,4 @@ impl Ticket {
                 .any(|theirs| os::is_within(ours, theirs) || os::is_within(theirs, ours))
         })
     }
-}
-
-/// What a queued job waits for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Wait {
-    Conversation(JobId),
-    Directory(JobId),
-    Slot(u64),
-}
-
-impl Wait {
-    pub fn describe(self) -> String {
-        match self {
-            Wait::Conversation(job) => format!("job {job}, an earlier turn of this conversation"),
-            Wait::Directory(job) => format!("job {job}, which writes in the same directory"),
-            Wait::Slot(slots) => format!("a free slot; at most {slots} jobs run at once"),
-        }
-    }
-}
-
-/// For each queued ticket in order, what it waits for, if anything. `tickets` is in order of
-/// arrival.
-pub fn plan(tickets: &[Ticket]) -> impl Iterator<Item = (&Ticket, Option<Wait>)> {
-    let mut taken =
-        tickets.iter().filter(|ticket| ticket.running && !ticket.restoring).count() as u64;
-    tickets.iter().filter(|ticket| !ticket.running).map(move |ticket| {
-        let mut ahead = tickets.iter().filter(|other| other.running || other.place < ticket.place);
-        let conflict = ahead.find_map(|other| match ticket.shares_conversation(other) {
-            true => Some(Wait::Conversation(other.job)),
-            false => ticket.shares_dir(other).then_some(Wait::Directory(other.job)),
-        });
-        let wait = conflict.or((taken >= ticket.slots).then_some(Wait::Slot(ticket.slots)));
-        taken += u64::from(wait.is_none());
-        (ticket, wait)
-    })
 }
