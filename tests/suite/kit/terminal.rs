@@ -5,18 +5,22 @@ use std::fs::File;
 use std::io::Read;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use super::{Printed, eventually, os};
 
+const SIGINT: i32 = 2;
+const SIG_DFL: usize = 0;
 const O_NOCTTY: i32 = if cfg!(target_os = "linux") { 0o400 } else { 0x20000 };
 
 unsafe extern "C" {
     safe fn grantpt(master: i32) -> i32;
     safe fn unlockpt(master: i32) -> i32;
     fn ptsname(master: i32) -> *const c_char;
+    safe fn signal(number: i32, action: usize) -> usize;
 }
 
 pub struct Terminal {
@@ -30,6 +34,13 @@ impl Terminal {
     pub fn spawn(mut command: Command, words: &[&str]) -> Self {
         let (mut master, slave) = pair();
         let end = || slave.try_clone().unwrap();
+        // Tests that a script runs in the background inherit an ignored Ctrl-C.
+        let heed_ctrl_c = || {
+            signal(SIGINT, SIG_DFL);
+            Ok(())
+        };
+        // SAFETY: between fork and exec, it only makes a system call.
+        unsafe { command.pre_exec(heed_ctrl_c) };
         let child = command.args(words).stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
         let screen = Arc::new(Mutex::new(Vec::new()));
         let shared = Arc::clone(&screen);
