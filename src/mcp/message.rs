@@ -1,5 +1,6 @@
 //! JSON-RPC 2.0 messages.
 
+use crate::util::fields::Fields;
 use serde_json::{Map, Value, json};
 
 pub const PARSE_ERROR: i64 = -32700;
@@ -78,6 +79,13 @@ impl Message {
 /// Request ids and progress tokens are strings or integers.
 pub fn is_id(value: &Value) -> bool {
     value.is_string() || value.is_i64() || value.is_u64()
+}
+
+/// The id of a request that is refused whole, so that its caller need not wait in vain.
+pub fn salvage_id(line: &[u8]) -> Value {
+    let line = String::from_utf8_lossy(line);
+    let id = Fields::salvage(&line).raw("id").filter(|id| !id.starts_with(['[', '{']));
+    id.and_then(|id| serde_json::from_str(id).ok()).filter(is_id).unwrap_or_default()
 }
 
 pub fn response(id: Value, answer: Result<Value, Fault>) -> Value {

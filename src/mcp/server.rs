@@ -37,7 +37,8 @@ pub fn serve() -> io::Result<()> {
     let mut lines = Lines::new(io::stdin().lock(), MAX_LINE);
     while let Some(line) = lines.next() {
         if let Err(fault) = server.line(line) {
-            server.output.send(&message::response(Value::Null, Err(fault)));
+            let (Line::Whole(start) | Line::TooLong(start)) = line;
+            server.output.send(&message::response(message::salvage_id(start), Err(fault)));
         }
     }
     server.calls.detach_all();

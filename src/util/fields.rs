@@ -27,10 +27,16 @@ pub struct Fields<'a> {
 impl<'a> Fields<'a> {
     /// None unless the text is one whole object.
     pub fn parse(text: &'a str) -> Option<Self> {
-        let mut scanner = Scanner { text, at: 0, fields: Vec::with_capacity(16) };
+        let mut scanner = Scanner::new(text);
         scanner.object(DEEPEST)?;
-        let whole = scanner.peek().is_none();
-        whole.then(|| Fields { own: 0..scanner.fields.len(), all: Some(scanner.fields.into()) })
+        scanner.peek().is_none().then(|| scanner.into_fields())
+    }
+
+    /// The fields of an object as far as it can be read.
+    pub fn salvage(text: &'a str) -> Self {
+        let mut scanner = Scanner::new(text);
+        scanner.object(0);
+        scanner.into_fields()
     }
 
     fn find(&self, name: &str) -> Option<(usize, &Field<'a>)> {
@@ -61,8 +67,7 @@ impl<'a> Fields<'a> {
 
     /// The objects in a field that holds an array.
     pub fn objects(&self, name: &str) -> impl Iterator<Item = Fields<'a>> + use<'a> {
-        let mut array =
-            Scanner { text: self.raw(name).unwrap_or_default(), at: 0, fields: Vec::new() };
+        let mut array = Scanner::new(self.raw(name).unwrap_or_default());
         let mut separator = b'[';
         let next = move || {
             array.expect(std::mem::replace(&mut separator, b','))?;
@@ -95,6 +100,13 @@ struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
+    fn new(text: &'a str) -> Self {
+        Scanner { text, at: 0, fields: Vec::with_capacity(16) }
+    }
+
+    fn into_fields(self) -> Fields<'a> {
+        Fields { own: 0..self.fields.len(), all: Some(self.fields.into()) }
+    }
     /// The next byte that is no white space.
     #[inline(always)]
     fn peek(&mut self) -> Option<u8> {

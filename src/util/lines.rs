@@ -5,14 +5,18 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 const BUFFER: usize = 32 * 1024;
+const LINE_END: usize = "\r\n".len();
 
 pub struct Lines<R> {
     reader: BufReader<R>,
     line: Vec<u8>,
     limit: usize,
+    /// The room that `line` keeps after a long one.
+    kept: usize,
     position: u64,
 }
 
+#[derive(Clone, Copy)]
 pub enum Line<'a> {
     /// Without its line ending, which the last line may lack.
     Whole(&'a [u8]),
@@ -26,15 +30,22 @@ impl<R: Read> Lines<R> {
             reader: BufReader::with_capacity(BUFFER, source),
             line: Vec::new(),
             limit,
+            kept: BUFFER,
             position: 0,
         }
+    }
+
+    /// For many long lines: growing and shrinking for each would leave the heap full of holes.
+    pub fn roomy(source: R, limit: usize) -> Self {
+        let kept = limit + LINE_END;
+        Lines { line: Vec::with_capacity(kept), kept, ..Lines::new(source, limit) }
     }
 
     /// The next line. A read error ends the stream as its end does.
     pub fn next(&mut self) -> Option<Line<'_>> {
         self.line.clear();
-        self.line.shrink_to(BUFFER);
-        let most = self.limit as u64 + "\r\n".len() as u64;
+        self.line.shrink_to(self.kept);
+        let most = (self.limit + LINE_END) as u64;
         let read = self
             .reader
             .by_ref()

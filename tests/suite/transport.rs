@@ -100,3 +100,16 @@ fn a_client_that_closes_stdout_causes_no_panic_and_stops_no_job() {
     assert!(server.hang_up().success());
     assert!(!std::fs::read_to_string(stderr).unwrap().contains("panicked"));
 }
+
+#[test]
+fn a_request_that_cannot_be_read_is_answered_by_its_id() {
+    let (_world, server) = setup();
+    let half_an_emoji = r#"{"params":{"x":["\ud83d"]},"method":"ping","jsonrpc":"2.0","id":7}"#;
+    let crowded = format!(r#"{{"params":{{"id":1,"x":{:?}}},"id":7}}"#, vec![0; 60_000]);
+    let overlong = format!(r#"{{"id":7,"params":{{"x":"{}"}}}}"#, "x".repeat(5 << 20));
+    for line in [half_an_emoji, &crowded, &overlong] {
+        server.send_line(line);
+        let answer = server.receive(|_| true);
+        assert!(answer["id"] == 7 && answer["error"].is_object(), "{answer}");
+    }
+}

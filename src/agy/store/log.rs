@@ -79,7 +79,7 @@ impl Log {
             File::open(&self.path)
                 .and_then(|mut file| file.seek(SeekFrom::Start(start)).map(|_| file))
         };
-        let Ok(mut lines) = open().map(|file| Lines::new(file, MAX_LINE)) else { return places };
+        let Ok(mut lines) = open().map(|file| Lines::roomy(file, MAX_LINE)) else { return places };
         if after.is_some() {
             lines.next();
         }
@@ -98,7 +98,7 @@ impl Log {
 
     pub fn step(&self, place: Place) -> Option<Step> {
         (&self.file).seek(SeekFrom::Start(place.offset)).ok()?;
-        let mut lines = Lines::new(&self.file, MAX_LINE);
+        let mut lines = Lines::roomy(&self.file, MAX_LINE);
         let line = lines.next()?;
         let cut = matches!(line, Line::TooLong(_));
         let line = text_of(line);
