@@ -11,7 +11,7 @@ use crate::util::{lock, spawn};
 use serde_json::{Map, Value, json};
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
@@ -101,17 +101,12 @@ impl Calls {
                 waiter,
                 progress: token.as_ref().map(|_| &tell as _),
             };
-            let reply = catch_unwind(AssertUnwindSafe(|| {
-                tools::call(tool, arguments, &calls.config, &caller)
-            }));
-            let answer = reply
-                .map(|reply| peer.tool_result(reply))
-                .map_err(|_| Fault::new(INTERNAL_ERROR, "The call met a bug in this server."));
+            let result = peer.tool_result(tools::call(tool, arguments, &calls.config, &caller));
             let wanted =
                 lock(&calls.in_flight).remove(&own_key).is_some_and(|call| !call.cancelled);
             calls.one_ended.notify_all();
             if wanted {
-                respond(message::response(id, answer));
+                respond(message::response(id, Ok(result)));
             }
         };
         spawn("call", serve).map_err(|error| {
