@@ -17,6 +17,13 @@ pub(super) fn command_rule(command: &str) -> String {
     )
 }
 
+/// The command that a rule allows, unless that is a pattern.
+pub(super) fn plain_command(rule: &str) -> Option<&str> {
+    rule.strip_prefix("command(")?
+        .strip_suffix(')')
+        .filter(|&command| check_command(command).is_ok())
+}
+
 /// Refuses a command that would mean more as a rule than it says as text.
 pub fn check_command(command: &str) -> Result<()> {
     let syntax = |c: char| c.is_control() || c == '*' || SHELL_SYNTAX.contains(c);

@@ -1,6 +1,6 @@
 //! The `--settings` that hold agy to an access level, and what to tell the model about them.
 
-use super::commands::command_rule;
+use super::commands::{command_rule, plain_command};
 use super::settings::UserSettings;
 use super::store::Store;
 use crate::config::{Access, Config};
@@ -43,13 +43,14 @@ impl Permissions<'_> {
             || !self.allowed_commands(command_rule).is_empty()
     }
 
-    /// The commands that may leave the sandbox: the job's in the given form, then the user's rules.
+    /// The commands that may leave the sandbox, in the given form: the job's, then the user's.
     fn allowed_commands(&self, form: fn(&str) -> String) -> Vec<String> {
         if self.access != Access::Edit {
             return Vec::new();
         }
         let asked = self.commands.iter().map(|command| form(command));
-        asked.chain(self.user.allowed_commands.iter().cloned()).collect()
+        let saved = |rule: &String| plain_command(rule).map_or_else(|| rule.clone(), form);
+        asked.chain(self.user.allowed_commands.iter().map(saved)).collect()
     }
 
     fn dirs(&self) -> impl Iterator<Item = &Path> {
