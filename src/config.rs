@@ -47,12 +47,12 @@ pub struct Config {
 
 impl Config {
     pub fn from_env() -> Result<Config> {
-        let home_variable = if env::consts::FAMILY == "windows" { "USERPROFILE" } else { "HOME" };
-        let home = filled(home_variable)?
+        let home = filled(os::HOME_VARIABLE)?
             .map(|home| os::plain(home.into()))
             .filter(|home| home.is_absolute());
-        let home = home
-            .ok_or_else(|| unreadable(home_variable, "the absolute path of the home directory"))?;
+        let home = home.ok_or_else(|| {
+            unreadable(os::HOME_VARIABLE, "the absolute path of the home directory")
+        })?;
         let path =
             |name| filled(name)?.map(|text| absolute(name, Path::new(&text), &home)).transpose();
         Ok(Config {

@@ -27,8 +27,10 @@ jobs:
       - name: Allow the user namespaces that the sandbox needs
         if: runner.os == 'Linux'
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: cargo clippy --locked --all-targets -- -D warnings
       - run: cargo test --locked --no-fail-fast
+      # Not for a tag: a lint that a newer Rust brings must not hold up a release.
+      - if: github.ref_type != 'tag'
+        run: cargo clippy --locked --all-targets -- -D warnings
 
   oldest-rust:
     runs-on: ubuntu-24.04

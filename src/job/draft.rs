@@ -88,7 +88,10 @@ impl Draft {
             wants_structured_output: spec.json_schema.is_some(),
             log: &|| lines::tail(&job.file("agy.log"), LOG_TAIL),
         });
-        warnings.into_iter().chain(verdict.warning).for_each(|warning| self.warn(warning));
+        warnings
+            .into_iter()
+            .chain(verdict.warning.as_deref())
+            .for_each(|warning| self.warn(warning));
         self.broke_rules |= broke_rules.is_some();
         let outcome = &mut self.outcome;
         outcome.cancelled = exit.stop == Some(Stop::Cancelled);

@@ -64,8 +64,14 @@ pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
     if !spec.allow_commands.is_empty() {
         check_access(config, Access::Full, "allow_commands")?;
     }
-    if spec.verify_command.is_some() {
+    if let Some(command) = &spec.verify_command {
         check_access(config, Access::Full, "verify_command")?;
+        if !os::SHELL_RUNS_SEVERAL_LINES && command.trim().contains(['\r', '\n']) {
+            return Err(invalid(
+                "verify_command has several lines, and this system's shell would run only the \
+                 first. Join them with &&.",
+            ));
+        }
     }
     spec.allow_commands.iter().try_for_each(|command| check_command(command))?;
     for dir in [&spec.cwd].into_iter().chain(&spec.add_dirs) {

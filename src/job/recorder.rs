@@ -7,6 +7,7 @@ use crate::agy::turn::{News, Turn};
 use crate::os;
 use crate::util::lines::{Line, Lines};
 use crate::util::lock;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
@@ -23,15 +24,7 @@ const MAX_STDERR_LINE: usize = 16 << 10;
 pub struct Heard {
     pub turn: Turn,
     pub stderr: Stderr,
-    pub warnings: Vec<String>,
-}
-
-impl Heard {
-    fn warn(&mut self, warning: &str) {
-        if !self.warnings.iter().any(|known| known == warning) {
-            self.warnings.push(warning.into());
-        }
-    }
+    pub warnings: BTreeSet<&'static str>,
 }
 
 /// A file of lines that is made on first use and stops growing at a limit. Failing to write it
@@ -123,7 +116,7 @@ pub fn record_events(
             heard.turn.garbled |= event.is_none() && !line.trim_ascii().is_empty();
             let news = event.map(|event| heard.turn.absorb(event)).unwrap_or_default();
             if !(if news.ended { output.force(line) } else { output.add(line) }) {
-                heard.warn(match output.room {
+                heard.warnings.insert(match output.room {
                     0 => "agy printed more than 64 MiB; only the start and the result were kept.",
                     _ => "Some of agy's output could not be saved. The disk may be full.",
                 });
@@ -134,7 +127,7 @@ pub fn record_events(
             react(news);
         } else {
             heard.turn.garbled = true;
-            heard.warn("agy printed a line longer than 16 MiB, which was skipped.");
+            heard.warnings.insert("agy printed a line longer than 16 MiB, which was skipped.");
         }
         if !lines.has_more() {
             output.flush();

@@ -22,7 +22,7 @@ pub fn run(
 ) -> io::Result<(Verify, Option<Stop>)> {
     // One pipe keeps the two streams in the order in which they were written.
     let (mut output, input) = io::pipe()?;
-    let mut command = os::shell(line);
+    let mut command = os::shell(line.trim());
     command.current_dir(dir).stdin(Stdio::null()).stdout(input.try_clone()?).stderr(input);
     let (tree, signals) = supervisor.spawn(&mut command)?;
     drop(command);

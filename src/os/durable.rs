@@ -1,6 +1,6 @@
 //! Private files that are written whole, and file locks.
 
-use super::{private_file, rename};
+use super::{private_file, rename, sync_file};
 use crate::util::error::{At, if_present};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Write};
@@ -43,7 +43,7 @@ pub fn stage(
     let staged = Staged { temporary: Some(temporary), target: target.into() };
     fill(&mut file)
         .and_then(|()| file.flush())
-        .and_then(|()| file.get_ref().sync_data())
+        .and_then(|()| sync_file(file.get_ref()))
         .at(target)?;
     Ok(staged)
 }

@@ -4,6 +4,7 @@ use crate::os::{self, Captured};
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 const LIMIT: Duration = Duration::from_secs(120);
@@ -70,4 +71,16 @@ pub fn path(dir: &Path, query: &[&str]) -> Option<PathBuf> {
 pub fn version() -> Option<String> {
     let git = os::capture(Command::new("git").arg("--version"), Duration::from_secs(5), || ()).ok();
     git.filter(|git| git.code == Some(0)).map(|git| git.text().trim().into())
+}
+
+pub fn is_older_than(wanted: [u64; 2]) -> bool {
+    static FOUND: LazyLock<Option<Vec<u64>>> = LazyLock::new(|| {
+        let said = version()?;
+        said.strip_prefix("git version ")?
+            .split('.')
+            .take(2)
+            .map(|part| part.parse().ok())
+            .collect()
+    });
+    FOUND.as_ref().is_some_and(|found| found[..] < wanted[..])
 }

@@ -6,7 +6,7 @@ use super::node::{self, Entry, Node, ObjectId};
 use super::project::any_unapplied;
 use super::snapshot::{Scope, Walk};
 use super::writer::{self, Durability};
-use super::{Project, Relative, Tracker, git, join, on_disk, relative, shown};
+use super::{Project, Relative, Tracker, git, history, join, on_disk, relative, shown};
 use crate::os;
 use crate::util::error::{At, if_present};
 use crate::util::text::some_of;
@@ -71,7 +71,8 @@ impl Isolation {
         let make = || os::private_dir().recursive(true).create(&self.copy);
         make().or_else(|_| make()).or_else(|_| make()).at(&self.copy)?;
         let mut warnings = Vec::new();
-        if self.is_repository && self.clone_history().is_none() {
+        let has_history = self.is_repository && history::clone(&self.source, &self.copy).is_some();
+        if self.is_repository && !has_history {
             if_present(remove_all(&self.copy.join(".git")))?;
             warnings.push(
                 "The repository could not be cloned, so the copy has the files but no git history."
@@ -111,6 +112,9 @@ impl Isolation {
             }
             Ok(filler.left_out)
         })?;
+        if has_history {
+            history::refresh_index(&self.copy);
+        }
         if !left_out.is_empty() {
             warnings.push(format!(
                 "Ignored or too large, and so left out of the copy: {}.",
@@ -121,45 +125,11 @@ impl Isolation {
     }
 
     /// Makes a link in the copy. One that names a place in the source is pointed at the copy's.
-    fn link(&self, target: &Path, link: &Path) -> io::Result<()> {
+    fn link(&self, original: &Path, target: &Path, link: &Path) -> io::Result<()> {
         let resolved = target.is_absolute().then(|| os::resolve_existing_part(target));
         let inner = resolved.as_ref().and_then(|target| os::relative_to(target, &self.source));
-        os::symlink(inner.map_or(target.into(), |inner| self.copy.join(inner)), link).at(link)
-    }
-
-    /// A clone of its own: a linked worktree would put the job's branches and config in the user's
-    /// repository.
-    fn clone_history(&self) -> Option<()> {
-        let repository = self.copy.join(".git");
-        // A bare clone has every branch under its own name, so that `git diff main` works. Through
-        // hard links, a `chmod -R` in the copy would reach the user's objects.
-        let mut clone = git::command(&self.copy);
-        clone.env("GIT_ALLOW_PROTOCOL", "file").args([
-            "clone",
-            "-q",
-            "--bare",
-            "--no-hardlinks",
-            "--template=",
-            "--",
-        ]);
-        git::output(clone.args([&self.source, &repository]))?;
-        let config = || {
-            let mut git = git::command(&self.copy);
-            git.args(["config", "--file", ".git/config"]);
-            git
-        };
-        git::output(config().args(["core.bare", "false"]))?;
-        git::output(config().args(["--remove-section", "remote.origin"]));
-        if let Some(excludes) =
-            git::path(&self.source, &["--git-path", "info/exclude"]).filter(|file| file.is_file())
-        {
-            fs::create_dir_all(repository.join("info"))
-                .and_then(|()| fs::copy(excludes, repository.join("info").join("exclude")))
-                .ok()?;
-        }
-        // This fails where there is no commit yet, and then the empty index is right.
-        git::output(git::command(&self.copy).args(["read-tree", "HEAD"]));
-        Some(())
+        let target = inner.map_or(target.into(), |inner| self.copy.join(inner));
+        os::copy_link(original, target, link).at(link)
     }
 }
 
@@ -207,7 +177,8 @@ impl Filler<'_, '_> {
                 )?;
                 os::set_mode(&path, mode).at(&path)?;
             } else if let Node::Link { target } = entry.node {
-                self.isolation.link(&os::path_from_bytes(&self.objects.get(target)?), &path)?;
+                let target = os::path_from_bytes(&self.objects.get(target)?);
+                self.isolation.link(&on_disk(source, &at), &target, &path)?;
             } else {
                 writer::make(self.objects, entry.node, &path, Durability::Unsynced).at(&path)?;
             }
@@ -240,7 +211,7 @@ impl Filler<'_, '_> {
             if kind.is_dir() {
                 self.copy_all(&from, &to)?;
             } else if kind.is_symlink() {
-                self.isolation.link(&fs::read_link(&from).at(&from)?, &to)?;
+                self.isolation.link(&from, &fs::read_link(&from).at(&from)?, &to)?;
             } else if kind.is_file() {
                 fs::copy(&from, &to).at(&from)?;
             }

@@ -6,6 +6,7 @@
 mod archive;
 mod changes;
 mod git;
+mod history;
 mod ignored;
 mod isolation;
 mod journal;

@@ -102,7 +102,7 @@ pub fn make(
             file.write_all(&objects.get(content)?)?;
             os::set_mode(path, mode)?;
             if durability == Durability::Synced {
-                file.sync_all()?;
+                os::sync_file(&file)?;
             }
         }
         Node::Link { target } => os::symlink(os::path_from_bytes(&objects.get(target)?), path)?,

@@ -333,3 +333,27 @@ fn an_absolute_link_that_the_job_removes_is_removed_by_apply() {
     let job = server.run(task!([["delete", "current"], ["say", "Done."]], "isolate": true));
     server.apply(&job.succeeded()).succeeded().is("files", json!(["current"]));
 }
+
+#[test]
+fn git_in_the_copy_has_no_remote_and_sees_no_edit_that_nobody_made() {
+    let (world, server) = project();
+    world.write("home/.gitconfig", "[clone]\ndefaultRemoteName = upstream\n");
+    world.git("config core.autocrlf true");
+    world.edit(json!([["write", "a", lines_with(&[]).replace('\n', "\r\n")]]));
+    let check = "git diff-files --quiet && git remote && echo That was all.";
+    let job = server.run(plain!("isolate": true, "verify_command": check)).succeeded();
+    let said = job["verify"]["output"].as_str().unwrap();
+    assert!(said.ends_with("That was all.") && !said.contains("upstream"), "{said}");
+}
+
+#[test]
+fn a_new_folder_with_only_ignored_files_is_still_part_of_its_repository() {
+    let (world, server) = project();
+    world.edit(json!([["write", "new/.env", "secret"]]));
+    let options =
+        task!([world.gate(), ["say", "Done."]], "isolate": true, "cwd": world.path("project/new"));
+    let job = server.start(options);
+    world.await_agy(&job);
+    let copy = copy_of(&world, &job);
+    assert!(copy.with_file_name("a").exists() && !copy.join(".env").exists());
+}

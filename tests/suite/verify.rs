@@ -174,3 +174,17 @@ fn no_round_follows_a_turn_that_wrote_a_hook() {
     job.is("status", "failed").mentions("warnings", "hooks.json");
     assert_eq!(world.runs().len(), 1);
 }
+
+#[test]
+fn no_line_of_the_command_is_passed_over() {
+    let (world, server) = setup();
+    let failing = world.verifier(json!([["exit", 7]]));
+    let padded = server.run(plain!("verify_command": format!("\r\n{failing}\r\n")));
+    assert_verified(&padded, false, 7, 0);
+    let two_lines = server.run(plain!("verify_command": format!("echo built\n{failing}")));
+    if cfg!(windows) {
+        two_lines.refused("invalid_argument").mentions("message", "&&");
+    } else {
+        assert_verified(&two_lines, false, 7, 0);
+    }
+}

@@ -25,7 +25,7 @@ pub fn private_dir() -> DirBuilder {
 
 /// Makes the names in a folder survive a power cut.
 pub fn sync_dir(dir: &Path) -> io::Result<()> {
-    File::open(dir)?.sync_all()
+    super::sync_file(&File::open(dir)?)
 }
 
 /// The one plain, absolute spelling of an existing path.
@@ -35,6 +35,11 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 
 pub fn plain(path: PathBuf) -> PathBuf {
     path
+}
+
+/// Makes a link of the same kind as `original`. There is only one kind here.
+pub fn copy_link(_original: &Path, target: PathBuf, link: &Path) -> io::Result<()> {
+    symlink(target, link)
 }
 
 pub fn is_program(path: &Path) -> bool {

@@ -48,6 +48,10 @@ pub fn sandbox_works() -> bool {
     })
 }
 
+pub fn sync_file(file: &fs::File) -> io::Result<()> {
+    file.sync_all()
+}
+
 pub fn adopt_orphans() {
     // SAFETY: the name is a static C string and the rest are numbers. This runs first in the
     // process, so nothing owns the descriptors being closed: our parent leaked them.

@@ -5,6 +5,7 @@
 
 use super::family::{Family, Process};
 use std::ffi::{c_int, c_uint, c_ulong, c_void};
+use std::os::fd::AsRawFd;
 use std::process::Command;
 use std::{fs, io, ptr};
 
@@ -13,6 +14,7 @@ pub const IGNORES_CASE: bool = true;
 pub const O_NONBLOCK: c_int = 0x4;
 pub const WNOWAIT: c_int = 0x20;
 pub const TIOCGWINSZ: c_ulong = 0x4008_7468;
+const ENOTSUP: c_int = 45;
 const F_GETFD: c_int = 1;
 const CTL_KERN: c_int = 1;
 const KERN_PROCARGS2: c_int = 49;
@@ -56,6 +58,7 @@ unsafe extern "C" {
     fn fcntl(file: c_int, command: c_int, ...) -> c_int;
     fn close(file: c_int) -> c_int;
     safe fn getsid(pid: i32) -> i32;
+    safe fn fsync(file: c_int) -> c_int;
 }
 
 pub fn own_command() -> io::Result<Command> {
@@ -68,6 +71,17 @@ pub fn sandbox_works() -> bool {
 
 /// Nothing can be adopted. But pipes are not made close-on-exec in one step here, so we may have
 /// inherited one that our parent was making for another child, and would keep it open.
+/// The standard library asks for `F_FULLFSYNC`, which network shares do not have.
+pub fn sync_file(file: &fs::File) -> io::Result<()> {
+    match file.sync_all() {
+        Err(error) if error.raw_os_error() == Some(ENOTSUP) => match fsync(file.as_raw_fd()) {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        },
+        synced => synced,
+    }
+}
+
 pub fn adopt_orphans() {
     let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let open: Vec<c_int> =

@@ -13,9 +13,12 @@ mod tree;
 pub use bell::{listen, ring};
 pub use files::*;
 pub use interrupts::{catch_ctrl_c, catch_interrupts, was_interrupted};
-pub use system::{IGNORES_CASE, own_command, sandbox_works};
+pub use system::{IGNORES_CASE, own_command, sandbox_works, sync_file};
 pub use terminal::{enable_escape_codes, terminal_columns};
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
+
+pub const HOME_VARIABLE: &str = "HOME";
+pub const SHELL_RUNS_SEVERAL_LINES: bool = true;
 
 /// The names that a program called `name` may have, best first.
 pub fn program_names(name: &str) -> Vec<String> {

@@ -4,7 +4,7 @@
 use super::check;
 use crate::util::clock;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::os::windows::fs::{FileTypeExt, OpenOptionsExt, symlink_dir, symlink_file};
+use std::os::windows::fs::{FileTypeExt, OpenOptionsExt};
 use std::os::windows::io::{AsRawHandle, RawHandle};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -38,6 +38,10 @@ pub fn private_file() -> OpenOptions {
 
 pub fn private_dir() -> DirBuilder {
     DirBuilder::new()
+}
+
+pub fn sync_file(file: &File) -> io::Result<()> {
+    file.sync_all()
 }
 
 /// NTFS journals names by itself, and a folder cannot be flushed.
@@ -93,7 +97,7 @@ pub fn set_mode(path: &Path, wanted: u32) -> io::Result<()> {
 }
 
 /// Opens a file, folder or link, and never a link's target.
-fn open_itself(path: &Path, access: u32) -> io::Result<File> {
+pub(super) fn open_itself(path: &Path, access: u32) -> io::Result<File> {
     let flags = FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT;
     File::options().access_mode(access).custom_flags(flags).open(path)
 }
@@ -118,15 +122,6 @@ pub fn change_marks(path: impl FnOnce() -> PathBuf, _file: &Metadata) -> (Durati
         ))
     };
     ask().unwrap_or_else(|_| (clock::now(), 0))
-}
-
-/// Needs Developer Mode, or an administrator.
-pub fn symlink(target: PathBuf, link: &Path) -> io::Result<()> {
-    if link.with_file_name(&target).is_dir() {
-        symlink_dir(target, link)
-    } else {
-        symlink_file(target, link)
-    }
 }
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {

@@ -3,6 +3,7 @@
 mod bell;
 mod console;
 mod files;
+mod links;
 mod tree;
 
 pub use bell::{listen, ring};
@@ -11,6 +12,7 @@ pub use console::{
     was_interrupted,
 };
 pub use files::*;
+pub use links::{copy_link, symlink};
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
 
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle, RawHandle};
@@ -20,6 +22,9 @@ use std::process::Command;
 use std::{env, io};
 
 pub const IGNORES_CASE: bool = true;
+pub const HOME_VARIABLE: &str = "USERPROFILE";
+/// cmd drops what follows the first line, and reports success all the same.
+pub const SHELL_RUNS_SEVERAL_LINES: bool = false;
 const SHELL: &str = "cmd.exe";
 const INFINITE: u32 = u32::MAX;
 /// Windows 11 24H2.
