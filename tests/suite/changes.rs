@@ -228,3 +228,13 @@ fn a_long_list_of_changes_is_paged() {
     server.undo(&job).refused("conflict");
     server.undo_all(&job).succeeded().is("total_files", names.len());
 }
+
+#[test]
+fn ignored_files_in_an_untracked_folder_are_no_changes() {
+    let (world, server) = repository(json!([["write", ".gitignore", "*.log\nnode_modules\n"]]));
+    world.edit(json!([["write", "new/kept", "x"]]));
+    let by_command = |path| json!(["quietly", ["write", path, "x"]]);
+    let steps = ["new/made", "new/a.log", "new/node_modules/b/c"].map(by_command);
+    let job = server.run(task!([steps[0], steps[1], steps[2], ["say", "Done."]]));
+    job.succeeded().changed(&["new/made"]);
+}
