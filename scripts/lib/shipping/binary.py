@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lib.build import REPOSITORY
 from lib.shipping import cargo
-from lib.shipping.targets import Target
+from lib.shipping.targets import Target, standard_library_licences
 
 
 def lay_out(target: Target, folder: Path) -> None:
@@ -22,6 +22,7 @@ def lay_out(target: Target, folder: Path) -> None:
         shutil.copy(REPOSITORY / name, folder)
     shutil.copytree(REPOSITORY / "docs", folder / "docs")
     (folder / "THIRD-PARTY-LICENSES").write_bytes(_licences(target))
+    shutil.copy(standard_library_licences(), folder / "RUST-LICENSES.html")
 
 
 def compile_for(target: Target, *arguments: str) -> Path:
@@ -33,8 +34,12 @@ def compile_for(target: Target, *arguments: str) -> Path:
 
 
 def _licences(target: Target) -> bytes:
-    return b"\n".join(
-        f"== {crate.name} {crate.version}: {path.name}\n\n".encode() + path.read_bytes()
+    texts = [
+        (f"{crate.name} {crate.version}", path)
         for crate in cargo.linked_dependencies(target.triple)
         for path in sorted(crate.folder.glob("LICENSE*"))
+    ]
+    texts += [("C library", Path(path)) for path in target.runtime_licences]
+    return b"\n".join(
+        f"== {owner}: {path.name}\n\n".encode() + path.read_bytes() for owner, path in texts
     )

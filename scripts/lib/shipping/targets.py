@@ -15,6 +15,8 @@ class Target:
     triple: str
     built_on: str
     cross_compiler: str | None = None
+    # The licences of the C library that is linked in, where Debian and Ubuntu keep them.
+    runtime_licences: tuple[str, ...] = ()
 
     @property
     def is_windows(self) -> bool:
@@ -38,16 +40,24 @@ class Target:
         compiler = self.foreign_compiler()
         if compiler and not shutil.which(compiler):
             return f"{compiler} is not installed"
+        if missing := [path for path in self.runtime_licences if not Path(path).is_file()]:
+            return f"its C library's licence is not in {missing[0]}"
         return None
+
+
+def standard_library_licences() -> Path:
+    return Path(_rustc("--print=sysroot"), "share", "doc", "rust", "COPYRIGHT-library.html")
 
 
 def _rustc(*arguments: str) -> str:
     return subprocess.check_output(["rustc", *arguments], encoding="utf-8").strip()
 
 
-LINUX = Target("x86_64-unknown-linux-gnu", "Linux", "x86_64-linux-gnu-gcc")
-LINUX_ARM = Target("aarch64-unknown-linux-gnu", "Linux", "aarch64-linux-gnu-gcc")
-WINDOWS_GNU = Target("x86_64-pc-windows-gnu", "Linux", "x86_64-w64-mingw32-gcc")
+_GLIBC = ("/usr/share/doc/libc6/copyright", "/usr/share/common-licenses/LGPL-2.1")
+_MINGW = ("/usr/share/doc/mingw-w64-common/copyright",)
+LINUX = Target("x86_64-unknown-linux-gnu", "Linux", "x86_64-linux-gnu-gcc", _GLIBC)
+LINUX_ARM = Target("aarch64-unknown-linux-gnu", "Linux", "aarch64-linux-gnu-gcc", _GLIBC)
+WINDOWS_GNU = Target("x86_64-pc-windows-gnu", "Linux", "x86_64-w64-mingw32-gcc", _MINGW)
 ALL = (
     LINUX,
     LINUX_ARM,
