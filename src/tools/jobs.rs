@@ -6,7 +6,7 @@ use super::{Call, Reply, Since};
 use crate::job::outcome::Part;
 use crate::job::{Job, State};
 use crate::os;
-use crate::util::error::{Result, invalid};
+use crate::util::error::{Reason, Result, invalid};
 use crate::util::json::{Json, without_empty};
 use serde_json::{Value, json};
 use std::slice;
@@ -101,5 +101,12 @@ pub fn cancel(call: &Call) -> Result<Reply> {
 pub fn stop(call: &Call, job: &Job) -> Result<()> {
     job.cancel()?;
     call.caller.waiter.wait(slice::from_ref(job), Some(Instant::now() + LONGEST_STOP), None);
-    Ok(())
+    match job.look()? {
+        State::Finished(_) => Ok(()),
+        State::Queued(_) | State::Running(_) => Err(Reason::Busy.because(format!(
+            "Job {} was asked to stop, but has not ended yet, so agy may still be at work. Call \
+             antigravity_job_cancel again.",
+            job.id
+        ))),
+    }
 }

@@ -9,6 +9,9 @@ fn limits_waits_and_heartbeats_hold_over_a_minute() {
     let silent = [("STAND_IN_STARTUP", &*silent_start)];
     let held = |name: &str, wait: Value| task!([world.gate()], "cwd": world.dir(name), "timeout_seconds": wait);
 
+    #[cfg(unix)]
+    let unheard_cancel = std::thread::spawn(a_cancel_that_goes_unheard_is_no_success);
+
     let patient = world.server_with(&silent);
     let long_call = patient.begin("run_antigravity", plain!("timeout_seconds": 300));
     let silent_job = world.await_only_job(&patient);
@@ -58,4 +61,18 @@ fn limits_waits_and_heartbeats_hold_over_a_minute() {
         .unfinished();
     world.open_gate();
     patient.result(&silent_job).answered("Done.");
+    #[cfg(unix)]
+    unheard_cancel.join().unwrap();
+}
+
+#[cfg(unix)]
+fn a_cancel_that_goes_unheard_is_no_success() {
+    let (world, server) = setup();
+    let job = server.start(task!([world.gate()], "read_only": true));
+    world.await_agy(&job);
+    os::suspend(world.runner(&job));
+    let refusal = server.call("antigravity_job_cancel", json!({"job_id": job.id()}));
+    world.kill_runner(&job);
+    refusal.refused("busy").mentions("message", "not ended");
+    server.result(&job).is("status", "cancelled");
 }

@@ -74,6 +74,11 @@ mod imp {
         signal(-(pid as i32), SIGINT);
     }
 
+    /// The process stands still, holding its locks, until it is killed.
+    pub fn suspend(pid: u32) {
+        signal(pid as i32, if cfg!(target_os = "linux") { 19 } else { 17 });
+    }
+
     pub fn terminate(pid: u32) {
         signal(pid as i32, SIGTERM);
     }
