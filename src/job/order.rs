@@ -46,13 +46,18 @@ pub fn plan(tickets: &[Ticket]) -> impl Iterator<Item = (&Ticket, Option<Positio
     let mut taken =
         tickets.iter().filter(|ticket| ticket.running && !ticket.restoring).count() as u64;
     let (mut ahead, mut behind) = (0, None);
+    // Once a job waits for a slot, a younger one with a higher cap must not take it.
+    let mut reached_cap = None;
     tickets.iter().filter(|ticket| !ticket.running).map(move |ticket| {
         let earlier = tickets.iter().filter(|other| other.running || other.place < ticket.place);
         let conflict = earlier.rev().find_map(|other| match ticket.shares_conversation(other) {
             true => Some(Wait::Conversation(other.job)),
             false => ticket.shares_dir(other).then_some(Wait::Directory(other.job)),
         });
-        let wait = conflict.or((taken >= ticket.slots).then_some(Wait::Slot(ticket.slots)));
+        let wait = conflict.or_else(|| {
+            reached_cap = reached_cap.or((taken >= ticket.slots).then_some(ticket.slots));
+            reached_cap.map(Wait::Slot)
+        });
         let position = wait.map(|wait| Position { wait, ahead, behind });
         match position {
             Some(_) => (ahead, behind) = (ahead + 1, Some(ticket.job)),
@@ -66,14 +71,11 @@ pub fn position(tickets: &[Ticket], job: JobId) -> Option<Position> {
     plan(tickets).find(|(ticket, _)| ticket.job == job)?.1
 }
 
-/// The tickets whose holders `job` must see to be alive.
+/// The tickets whose holders `job` must see to be alive whenever it reads the queue.
 pub fn watched(tickets: &[Ticket], job: JobId) -> Vec<&Ticket> {
     let Some(Position { wait, behind, .. }) = position(tickets, job) else { return Vec::new() };
-    if behind.is_some() {
-        let named = |ticket: &&Ticket| [behind, wait.job()].contains(&Some(ticket.job));
-        return tickets.iter().filter(named).collect();
-    }
+    let named = tickets.iter().filter(|ticket| [behind, wait.job()].contains(&Some(ticket.job)));
     let starting =
         plan(tickets).filter_map(|(ticket, position)| position.is_none().then_some(ticket));
-    tickets.iter().filter(|ticket| ticket.running).chain(starting).collect()
+    tickets.iter().filter(|ticket| ticket.running).chain(starting).chain(named).collect()
 }

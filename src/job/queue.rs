@@ -188,13 +188,12 @@ pub fn admit(
     if queue.tickets.len() > MAX_UNFINISHED {
         return Ok(Admission::Full(MAX_UNFINISHED));
     }
+    ticket.save(job)?;
     if let Some(conversation) = &ticket.conversation {
         conversations::join(job, conversation)?;
     }
     let standing = queue.try_start(job)?;
-    if let Standing::Queued(_) = standing {
-        ticket.save(job)?;
-    }
+
     publish()?;
     Ok(Admission::Admitted(standing))
 }

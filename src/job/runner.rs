@@ -14,10 +14,12 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How often the first queued job looks for a dead job in its way. Those behind it look less often.
 const QUEUE_TICK: Duration = Duration::from_millis(250);
+/// How long a job relies on the one ahead of it to keep watch, since that may have been suspended.
+const LONGEST_TRUST: Duration = Duration::from_secs(60);
 
 struct Owned {
     job: Job,
@@ -143,11 +145,13 @@ impl Owned {
 }
 
 fn wait_in_queue(job: &Job, work: &Work, mut standing: Standing) -> Result<()> {
+    let mut tried = Instant::now();
     while let Standing::Queued(position) = standing {
         let undisturbed = work.supervisor.doze(QUEUE_TICK * (position.ahead + 1).min(40));
         work.check_stop()?;
-        if !(undisturbed && queue::is_unchanged(job, &position)) {
-            standing = queue::retry(job)?;
+        if !(undisturbed && tried.elapsed() < LONGEST_TRUST && queue::is_unchanged(job, &position))
+        {
+            (standing, tried) = (queue::retry(job)?, Instant::now());
         }
     }
     Ok(())

@@ -144,3 +144,28 @@ fn too_many_unfinished_jobs_make_the_next_call_busy() {
     }
     start(257).lacks("reason");
 }
+
+#[test]
+fn a_job_under_a_low_cap_is_not_overtaken_by_one_under_a_high_cap() {
+    let (world, server) = setup();
+    hold(&world, &server, json!({"read_only": true}));
+    let strict = world.server_with(&[("ANTIGRAVITY_MCP_MAX_JOBS", "1")]);
+    let older = strict.start(plain!("read_only": true));
+    let younger = queued(&server, plain!("read_only": true));
+    world.open_gate();
+    server.result(&older).succeeded();
+    server.result(&younger).succeeded();
+}
+
+#[test]
+fn the_queue_goes_on_when_jobs_all_along_it_die() {
+    let (world, server) = setup_with(&[("ANTIGRAVITY_MCP_MAX_JOBS", "1")]);
+    let running = hold(&world, &server, json!({"read_only": true}));
+    let [first, second, middle, last] = [(); 4].map(|()| server.start(plain!("read_only": true)));
+    for dead in [&middle, &first, &running] {
+        os::kill(world.runner(dead));
+    }
+    server.result(&last).succeeded();
+    server.result(&second).succeeded();
+    server.status(&middle).failed("interrupted");
+}
