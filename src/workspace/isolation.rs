@@ -5,7 +5,7 @@ use super::ignored::{DEPENDENCIES, Ignored};
 use super::node::{self, Entry, Node, ObjectId};
 use super::project::any_unapplied;
 use super::snapshot::{Scope, Walk};
-use super::writer::{self, Durability};
+use super::writer::{self, Purpose};
 use super::{Project, Relative, Tracker, git, history, join, on_disk, relative, shown};
 use crate::os;
 use crate::util::error::{At, if_present};
@@ -180,7 +180,7 @@ impl Filler<'_, '_> {
                 let target = os::path_from_bytes(&self.objects.get(target)?);
                 self.isolation.link(&on_disk(source, &at), &target, &path)?;
             } else {
-                writer::make(self.objects, entry.node, &path, Durability::Unsynced).at(&path)?;
+                writer::make(self.objects, entry.node, &path, Purpose::Copy).at(&path)?;
             }
         }
         let filled = |name: &[u8]| {

@@ -35,7 +35,7 @@ impl<'a> Staged<'a> {
             let beside = ancestors(at).rfind(|&dir| !steps.contains_key(dir)).unwrap_or_default();
             let temporary = path(beside).join(format!("{STAGED}{number}"));
             let new = step.new.filter(|_| !(is_dir(step.old) && is_dir(step.new)));
-            new.map(|node| make(objects, node, &temporary, Durability::Synced))
+            new.map(|node| make(objects, node, &temporary, Purpose::StagedFor(&path(at))))
                 .transpose()
                 .at(&path(at))?;
             staged.push(new.map(|_| temporary));
@@ -82,30 +82,28 @@ impl<'a> Staged<'a> {
     }
 }
 
-#[derive(PartialEq)]
-pub enum Durability {
-    Synced,
-    /// For a copy, which need not survive a power cut.
-    Unsynced,
+pub enum Purpose<'a> {
+    /// It is to be renamed to this path.
+    StagedFor(&'a Path),
+    /// A part of a copy, which need not survive a power cut.
+    Copy,
 }
 
 /// Makes a new file, link or folder. A folder is left open for us to fill.
-pub fn make(
-    objects: &mut Objects,
-    node: Node,
-    path: &Path,
-    durability: Durability,
-) -> io::Result<()> {
+pub fn make(objects: &mut Objects, node: Node, path: &Path, purpose: Purpose) -> io::Result<()> {
     match node {
         Node::File { content, mode } => {
             let mut file = os::private_file().write(true).create_new(true).open(path)?;
             file.write_all(&objects.get(content)?)?;
             os::set_mode(path, mode)?;
-            if durability == Durability::Synced {
+            if let Purpose::StagedFor(_) = purpose {
                 os::sync_file(&file)?;
             }
         }
-        Node::Link { target } => os::symlink(os::path_from_bytes(&objects.get(target)?), path)?,
+        Node::Link { target } => {
+            let place = if let Purpose::StagedFor(place) = purpose { place } else { path };
+            os::symlink(os::path_from_bytes(&objects.get(target)?), path, place)?;
+        }
         Node::Dir { mode } => {
             os::private_dir().create(path)?;
             os::set_mode(path, mode | OWNER_MAY_ENTER)?;

@@ -143,7 +143,7 @@ pub fn restored(_: &Session, reply: &Value) -> Rendered {
     let out = Terminal::stdout();
     for file in items(&reply["files"]) {
         let merged = items(&reply["merged"]).any(|merged| merged == file);
-        out.entry(if merged { "merged   " } else { "written  " }, Style::Green, &text(file));
+        out.entry(if merged { "merged   " } else { "changed  " }, Style::Green, &text(file));
     }
     let unlisted = reply["total_files"]
         .as_u64()

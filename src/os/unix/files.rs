@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use std::fs::{remove_dir, remove_file, rename};
-pub use std::os::unix::fs::symlink;
 
 pub fn private_file() -> OpenOptions {
     let mut options = File::options();
@@ -37,9 +36,14 @@ pub fn plain(path: PathBuf) -> PathBuf {
     path
 }
 
+/// Makes a link that will be renamed to `place`.
+pub fn symlink(target: PathBuf, link: &Path, _place: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
 /// Makes a link of the same kind as `original`. There is only one kind here.
 pub fn copy_link(_original: &Path, target: PathBuf, link: &Path) -> io::Result<()> {
-    symlink(target, link)
+    symlink(target, link, link)
 }
 
 pub fn is_program(path: &Path) -> bool {

@@ -30,10 +30,10 @@ unsafe extern "system" {
     ) -> i32;
 }
 
-/// Of the kind that its target is now.
-pub fn symlink(target: PathBuf, link: &Path) -> io::Result<()> {
-    if link.with_file_name(&target).is_dir() {
-        link_to_dir(&target, link)
+/// Makes a link that will be renamed to `place`, of the kind that its target is now.
+pub fn symlink(target: PathBuf, link: &Path, place: &Path) -> io::Result<()> {
+    if place.with_file_name(&target).is_dir() {
+        link_to_dir(&target, link, place)
     } else {
         symlink_file(target, link)
     }
@@ -42,16 +42,16 @@ pub fn symlink(target: PathBuf, link: &Path) -> io::Result<()> {
 /// Makes a link of the same kind as `original`, whether or not its target exists yet.
 pub fn copy_link(original: &Path, target: PathBuf, link: &Path) -> io::Result<()> {
     if original.symlink_metadata().is_ok_and(|file| file.file_type().is_symlink_dir()) {
-        link_to_dir(&target, link)
+        link_to_dir(&target, link, link)
     } else {
-        symlink(target, link)
+        symlink(target, link, link)
     }
 }
 
-fn link_to_dir(target: &Path, link: &Path) -> io::Result<()> {
+fn link_to_dir(target: &Path, link: &Path, place: &Path) -> io::Result<()> {
     match symlink_dir(target, link) {
         Err(error) if error.raw_os_error() == Some(ERROR_PRIVILEGE_NOT_HELD) => {
-            let target = super::plain(path::absolute(link.with_file_name(target))?);
+            let target = super::plain(path::absolute(place.with_file_name(target))?);
             fs::create_dir(link)?;
             make_junction(link, &target).inspect_err(|_| _ = fs::remove_dir(link))
         }
