@@ -21,7 +21,7 @@ fn main() -> ExitCode {
             if mcp::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
         }
         Some(first) if first == job::launch::RUNNER => {
-            job::runner::main();
+            job::runner::main(&words.nth(1).unwrap_or_default().to_string_lossy());
             ExitCode::SUCCESS
         }
         Some(_) => cli::main(words),

@@ -1,10 +1,13 @@
 //! The stored form of a job and of its result: a line of JSON, its checksum, then a body.
 
+use super::spec::Spec;
 use crate::util::checksum_line;
-use crate::util::error::{Error, Reason, Result};
+use crate::util::error::{At, Error, Reason, Result};
 use crate::util::json::Json;
 use serde_json::Value;
-use std::io::{self, BufRead, Read, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 
 const FORMAT: u64 = 1;
 const MAX_HEADER: u64 = 32 << 20;
@@ -40,6 +43,15 @@ pub fn read_header<T: Json>(
         header.ok_or_else(|| damaged(what, &"its checksum does not match"))?,
         (line.len() + found.len()) as u64,
     ))
+}
+
+/// A job's record, with at most `length` bytes of the prompt.
+pub fn read_job(path: &Path, length: u64) -> Result<(Spec, String)> {
+    let mut record = BufReader::new(File::open(path).at(path)?);
+    let (spec, _) = read_header(&mut record, &path.display())?;
+    let mut prompt = Vec::new();
+    record.take(length).read_to_end(&mut prompt).at(path)?;
+    Ok((spec, String::from_utf8_lossy(&prompt).into_owned()))
 }
 
 pub fn damaged(what: &dyn std::fmt::Display, problem: &dyn std::fmt::Display) -> Error {

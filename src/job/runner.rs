@@ -1,14 +1,14 @@
 //! The process that owns one job, from its record to its result.
 
-use super::launch::Receipt;
+use super::launch::{READY, Receipt, STAGED_RECORD, not_saved};
 use super::queue::{self, Admission, Standing};
 use super::spec::Spec;
 use super::supervisor::Supervisor;
 use super::work::Work;
-use super::{Job, JobId, cleanup, conversations, journal::Journal, record, ticket};
-use crate::config::{Config, JOBS_DIR};
+use super::{Job, JobId, cleanup, journal::Journal, record};
+use crate::config::Config;
 use crate::os;
-use crate::util::error::{At, Error, Reason, Result, invalid};
+use crate::util::error::{Reason, Result, invalid};
 use crate::util::json::Json;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -30,11 +30,11 @@ struct Owned {
     lock: File,
 }
 
-/// Reads a request on stdin, answers with a receipt on stdout, and then runs the job.
-pub fn main() {
+/// Takes over a job's folder, answers with a receipt on stdout, and then runs the job.
+pub fn main(id: &str) {
     os::become_supervisor();
     os::catch_interrupts();
-    match accept() {
+    match accept(id) {
         Ok(Ok(owned)) => owned.run(),
         Ok(Err(twin)) => answer(&Receipt { job: Some(twin.id), duplicate: true, refusal: None }),
         Err(refusal) => answer(&Receipt { refusal: Some(refusal), ..Receipt::default() }),
@@ -54,18 +54,14 @@ fn confirm(job: &Job) {
 }
 
 /// The job, or the identical one that is already under way.
-fn accept() -> Result<std::result::Result<Owned, Job>> {
-    let (spec, prompt) = read_request()?;
-    let job = Job::at(&Arc::new(Config::from_env()?), JobId::new());
-    let unusable = |error: io::Error| {
-        let Error { reason, message } = error.into();
-        reason.because(format!(
-            "The job could not be saved, so it was not started: {message} {JOBS_DIR} \
-             chooses the jobs folder."
-        ))
-    };
-    make_folder(&job).map_err(unusable)?;
-    let accepted = enter(job.clone(), spec, prompt, unusable);
+fn accept(id: &str) -> Result<std::result::Result<Owned, Job>> {
+    let id = JobId::parse(id).ok_or_else(|| invalid("The runner was given no job."))?;
+    let job = Job::at(&Arc::new(Config::from_env()?), id);
+    // Even when this is run by hand, a job that exists is never taken over or removed.
+    if job.exists() {
+        return Ok(Err(job));
+    }
+    let accepted = enter(job.clone());
     if !matches!(accepted, Ok(Ok(_))) {
         let _ = queue::give_up_claims(&job);
         let _ = fs::remove_dir_all(job.dir());
@@ -73,42 +69,22 @@ fn accept() -> Result<std::result::Result<Owned, Job>> {
     accepted
 }
 
-fn read_request() -> Result<(Spec, String)> {
-    let mut stdin = io::stdin().lock();
-    let (spec, _) = record::read_header(&mut stdin, &"The server's request")?;
-    let mut prompt = Vec::new();
-    stdin.read_to_end(&mut prompt)?;
-    Ok((
-        spec,
-        String::from_slice(&prompt)
-            .ok_or_else(|| invalid("The server's request was cut short."))?,
-    ))
-}
-
-fn make_folder(job: &Job) -> io::Result<()> {
-    for shared in [ticket::dir(&job.config), conversations::dir(&job.config)] {
-        os::private_dir().recursive(true).create(&shared).at(&shared)?;
-    }
-    os::private_dir().create(job.dir()).at(job.dir())?;
+fn enter(job: Job) -> Result<std::result::Result<Owned, Job>> {
     // The server's directory may be one that the user wants to remove.
-    std::env::set_current_dir(&job.config.jobs_dir)
-}
-
-fn enter(
-    job: Job,
-    spec: Spec,
-    prompt: String,
-    unusable: impl Fn(io::Error) -> Error,
-) -> Result<std::result::Result<Owned, Job>> {
-    let lock = os::lock(&job.file("lock")).map_err(&unusable)?;
+    std::env::set_current_dir(&job.config.jobs_dir).map_err(not_saved)?;
+    let lock = os::lock(&job.file("lock")).map_err(not_saved)?;
     let supervisor = Supervisor::new(&job);
     job.note(Journal { runner: Some(std::process::id().into()), ..Journal::default() })
-        .map_err(&unusable)?;
-    let write = |file: &mut dyn Write| {
-        record::write_header(file, &spec).and_then(|()| file.write_all(prompt.as_bytes()))
-    };
-    let staged = os::stage(&job.file("job"), write).map_err(&unusable)?;
-    match queue::admit(&job, &spec, &prompt, || staged.publish()).map_err(&unusable)? {
+        .map_err(not_saved)?;
+    let mut word = [0; READY.len()];
+    io::stdin()
+        .read_exact(&mut word)
+        .map_err(|_| invalid("The server's request was cut short."))?;
+    let staged = job.file(STAGED_RECORD);
+    let (spec, prompt) = record::read_job(&staged, u64::MAX)?;
+    let record = job.file("job");
+    let publish = || os::rename(&staged, &record);
+    match queue::admit(&job, &spec, &prompt, publish).map_err(not_saved)? {
         Admission::Duplicate(twin) => Ok(Err(twin)),
         Admission::Full(limit) => Err(Reason::Busy.because(format!(
             "{limit} jobs are unfinished, which is the limit. Wait for some to end, or cancel some."

@@ -10,7 +10,7 @@ use crate::util::error::{At, Reason, Result, if_present, invalid};
 use crate::util::lines;
 use crate::util::text::{clip, some_of};
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -118,12 +118,7 @@ impl Job {
 
     /// With at most `length` bytes of the prompt.
     pub fn spec_and_prompt(&self, length: u64) -> Result<(Spec, String)> {
-        let path = self.file("job");
-        let mut record = BufReader::new(File::open(&path).at(&path)?);
-        let (spec, _) = record::read_header(&mut record, &path.display())?;
-        let mut prompt = Vec::new();
-        record.take(length).read_to_end(&mut prompt).at(&path)?;
-        Ok((spec, String::from_utf8_lossy(&prompt).into_owned()))
+        record::read_job(&self.file("job"), length)
     }
 
     pub(super) fn has_result(&self) -> bool {

@@ -4,48 +4,16 @@ use super::{private_file, rename, sync_file};
 use crate::util::error::{At, if_present};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// A file that is complete, but not yet under its name. Dropping it removes it.
-pub struct Staged {
-    temporary: Option<PathBuf>,
-    target: PathBuf,
-}
-
-impl Staged {
-    pub fn publish(mut self) -> io::Result<()> {
-        if let Some(temporary) = &self.temporary {
-            rename(temporary, &self.target).at(&self.target)?;
-        }
-        self.temporary = None;
-        Ok(())
-    }
-}
-
-impl Drop for Staged {
-    fn drop(&mut self) {
-        if let Some(temporary) = &self.temporary {
-            let _ = fs::remove_file(temporary);
-        }
-    }
-}
-
-/// Writes and syncs the future content of `target`.
-pub fn stage(
-    target: &Path,
+/// Writes a file that survives a power cut, once its folder is synced.
+pub fn write_synced(
+    path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<Staged> {
-    static SERIAL: AtomicU64 = AtomicU64::new(0);
-    let suffix = format!("{}-{}.tmp", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed));
-    let temporary = target.with_extension(suffix);
-    let mut file = BufWriter::new(create(&temporary)?);
-    let staged = Staged { temporary: Some(temporary), target: target.into() };
-    fill(&mut file)
-        .and_then(|()| file.flush())
-        .and_then(|()| sync_file(file.get_ref()))
-        .at(target)?;
-    Ok(staged)
+) -> io::Result<()> {
+    let mut file = BufWriter::new(create(path)?);
+    fill(&mut file).and_then(|()| file.flush()).and_then(|()| sync_file(file.get_ref())).at(path)
 }
 
 /// Readers see the old content or the new, never a part.
@@ -53,7 +21,12 @@ pub fn write_whole(
     target: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    stage(target, fill)?.publish()
+    static SERIAL: AtomicU64 = AtomicU64::new(0);
+    let suffix = format!("{}-{}.tmp", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed));
+    let temporary = target.with_extension(suffix);
+    write_synced(&temporary, fill)
+        .and_then(|()| rename(&temporary, target).at(target))
+        .inspect_err(|_| _ = fs::remove_file(&temporary))
 }
 
 /// For a file that nobody reads before this returns, and that need not survive a power cut.

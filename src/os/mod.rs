@@ -11,7 +11,7 @@ mod unix;
 mod windows;
 
 pub use capture::{Captured, DRAIN, capture};
-pub use durable::{append, is_unlocked, lock, stage, write_private, write_whole};
+pub use durable::{append, is_unlocked, lock, write_private, write_synced, write_whole};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

@@ -166,7 +166,10 @@ fn jobs(config: &Arc<Config>) -> Finding {
     let (dir, cache) = (&config.jobs_dir, config.cache_dir());
     let write = || {
         os::private_dir().recursive(true).create(&cache).at(&cache)?;
-        os::stage(&dir.join("probe"), |file| file.write_all(&[0; 4096]))?;
+        let probe = dir.join(format!("probe-{}", std::process::id()));
+        let written = os::write_synced(&probe, |file| file.write_all(&[0; 4096]));
+        let _ = os::remove_file(&probe);
+        written?;
         Ok::<_, std::io::Error>(Job::ids(config)?.len())
     };
     let count = write().map_err(|error| {
