@@ -46,8 +46,12 @@ pub fn now_and_then(finished: &Job) {
 }
 
 fn has_expired(job: &Job, cutoff: Duration) -> Result<bool> {
-    // Without a lock file it is not ours, whatever its name.
-    let made = job.file("lock").metadata()?;
+    // Without a lock file it is not ours, whatever its name, unless a start that was killed left it
+    // empty.
+    let Ok(made) = job.file("lock").metadata() else {
+        let abandoned = clock::age(&job.dir().metadata()?) > DAY;
+        return Ok(abandoned && fs::read_dir(job.dir())?.next().is_none());
+    };
     if !job.exists() {
         return Ok(clock::age(&made) > DAY && !job.is_live());
     }

@@ -40,13 +40,23 @@ pub fn launch(config: &Arc<Config>, spec: &Spec, prompt: &str) -> Result<Launche
     policy::check_request(config, spec)?;
     policy::clear_turn(config, spec, &spec.cwd)?;
     let job = Job::at(config, JobId::new());
-    let (mut request, answer) =
-        prepare(&job, spec, prompt).inspect_err(|_| _ = fs::remove_dir_all(job.dir()))?;
+    make_folder(&job).map_err(not_saved)?;
+    let launched = prepare(&job, spec, prompt).and_then(|pipes| hand_over(&job, pipes));
+    // The runner has ended by now, or will never be told to begin.
+    if launched.is_err() && !job.exists() {
+        let _ = fs::remove_dir_all(job.dir());
+    }
+    launched
+}
+
+/// A runner's input and output.
+type Pipes = (ChildStdin, ChildStdout);
+
+fn hand_over(job: &Job, (mut request, answer): Pipes) -> Result<Launched> {
     // A runner that cannot hear this has given its reason, or none.
     let _ = request.write_all(READY);
-    let mut line = Vec::new();
-    BufReader::new(answer).read_until(b'\n', &mut line).map_err(|error| not_started(&error))?;
-    match Receipt::from_slice(&line).unwrap_or_default() {
+    let line = BufReader::new(answer).lines().next().and_then(io::Result::ok).unwrap_or_default();
+    match Receipt::from_slice(line.as_bytes()).unwrap_or_default() {
         Receipt { job: Some(id), duplicate, .. } => {
             Ok(Launched { job: job.sibling(id), duplicate })
         }
@@ -58,12 +68,10 @@ pub fn launch(config: &Arc<Config>, spec: &Spec, prompt: &str) -> Result<Launche
     }
 }
 
-/// A runner's input and output.
-type Pipes = (ChildStdin, ChildStdout);
-
 /// Stages the record and starts the runner, side by side.
 fn prepare(job: &Job, spec: &Spec, prompt: &str) -> Result<Pipes> {
-    make_folder(job).map_err(not_saved)?;
+    // By this file the clean-up knows a folder as ours.
+    os::write_private(&job.file("lock"), b"").map_err(not_saved)?;
     let (id, (sender, started)) = (job.id, mpsc::channel());
     let keep = move || match start_runner(id) {
         Ok(mut runner) => {
@@ -85,9 +93,7 @@ fn make_folder(job: &Job) -> io::Result<()> {
     for shared in [ticket::dir(&job.config), conversations::dir(&job.config)] {
         os::private_dir().recursive(true).create(&shared).at(&shared)?;
     }
-    os::private_dir().create(job.dir()).at(job.dir())?;
-    // By this file the clean-up knows a folder as ours.
-    os::write_private(&job.file("lock"), b"")
+    os::private_dir().create(job.dir()).at(job.dir())
 }
 
 fn start_runner(job: JobId) -> io::Result<Child> {

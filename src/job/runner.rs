@@ -70,16 +70,11 @@ fn accept(id: &str) -> Result<std::result::Result<Owned, Job>> {
 }
 
 fn enter(job: Job) -> Result<std::result::Result<Owned, Job>> {
-    // The server's directory may be one that the user wants to remove.
-    std::env::set_current_dir(&job.config.jobs_dir).map_err(not_saved)?;
-    let lock = os::lock(&job.file("lock")).map_err(not_saved)?;
-    let supervisor = Supervisor::new(&job);
-    job.note(Journal { runner: Some(std::process::id().into()), ..Journal::default() })
-        .map_err(not_saved)?;
-    let mut word = [0; READY.len()];
-    io::stdin()
-        .read_exact(&mut word)
-        .map_err(|_| invalid("The server's request was cut short."))?;
+    let taken = take_over(&job);
+    // Even after a failure: the folder must not be removed while the server writes in it.
+    let heard = io::stdin().read_exact(&mut [0; READY.len()]);
+    let (lock, supervisor) = taken.map_err(not_saved)?;
+    heard.map_err(|_| invalid("The server's request was cut short."))?;
     let staged = job.file(STAGED_RECORD);
     let (spec, prompt) = record::read_job(&staged, u64::MAX)?;
     let record = job.file("job");
@@ -93,6 +88,15 @@ fn enter(job: Job) -> Result<std::result::Result<Owned, Job>> {
             Ok(Ok(Owned { job, spec, prompt, supervisor, standing, lock }))
         }
     }
+}
+
+fn take_over(job: &Job) -> io::Result<(File, Supervisor)> {
+    // The server's directory may be one that the user wants to remove.
+    std::env::set_current_dir(&job.config.jobs_dir)?;
+    let lock = os::lock(&job.file("lock"))?;
+    let supervisor = Supervisor::new(job);
+    job.note(Journal { runner: Some(std::process::id().into()), ..Journal::default() })?;
+    Ok((lock, supervisor))
 }
 
 impl Owned {

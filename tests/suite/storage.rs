@@ -109,3 +109,22 @@ fn isolated_work_is_kept_until_it_is_applied() {
     server.apply(&unapplied).succeeded();
     assert_eq!(world.read("a"), "job");
 }
+
+#[test]
+fn what_a_killed_start_left_behind_goes_after_a_day() {
+    let (world, server) = setup();
+    let folder = |last: char| format!("home/.gemini/antigravity-mcp/jobs/0123456789abcde{last}");
+    let staged = |last, days| {
+        world.write(&format!("{}/job.tmp", folder(last)), "A prompt.");
+        backdate(world.write(&format!("{}/lock", folder(last)), ""), days);
+    };
+    staged('a', 2);
+    staged('b', 0);
+    // On Windows a folder cannot be opened so, to set its time.
+    #[cfg(unix)]
+    backdate(world.dir(&folder('c')), 2);
+    world.dir(&folder('d'));
+    server.run(plain!("read_only": true)).succeeded();
+    let left = || ['a', 'b', 'c', 'd'].map(|last| world.exists(&folder(last)));
+    eventually("the old ones' removal", || (left() == [false, true, false, true]).then_some(()));
+}

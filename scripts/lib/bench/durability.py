@@ -43,7 +43,7 @@ def _write_whole(record: Path) -> None:
     temporary = record.with_suffix(".tmp")
     with temporary.open("wb", buffering=0) as file:
         file.write(bytes(1024))
-        os.fdatasync(file.fileno())
+        os.fsync(file.fileno())
     temporary.rename(record)
 
 

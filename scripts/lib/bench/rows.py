@@ -57,7 +57,7 @@ class Allowance:
 
 
 def _syncs(count: int) -> Allowance:
-    """A sync between jobs takes several times as long, which would widen the target."""
+    """A sync between jobs takes about twice as long, which would widen the target."""
     return Allowance(count, "sync", durability.disk_sync, in_turn=False)
 
 
