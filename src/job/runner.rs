@@ -18,8 +18,8 @@ use std::time::{Duration, Instant};
 
 /// How often the first queued job looks for a dead job in its way. Those behind it look less often.
 const QUEUE_TICK: Duration = Duration::from_millis(250);
-/// How long a job relies on the one ahead of it to keep watch, since that may have been suspended.
-const LONGEST_TRUST: Duration = Duration::from_secs(60);
+/// How long a job relies on each one ahead of it to keep watch, since they may have been suspended.
+const TRUST: Duration = Duration::from_secs(60);
 
 struct Owned {
     job: Job,
@@ -129,8 +129,8 @@ fn wait_in_queue(job: &Job, work: &Work, mut standing: Standing) -> Result<()> {
     while let Standing::Queued(position) = standing {
         let undisturbed = work.supervisor.doze(QUEUE_TICK * (position.ahead + 1).min(40));
         work.check_stop()?;
-        if !(undisturbed && tried.elapsed() < LONGEST_TRUST && queue::is_unchanged(job, &position))
-        {
+        let trusts = tried.elapsed() < TRUST * position.ahead;
+        if !(undisturbed && trusts && queue::is_unchanged(job, &position)) {
             (standing, tried) = (queue::retry(job)?, Instant::now());
         }
     }

@@ -24,6 +24,8 @@ pub enum Signal {
     MustStop(Stop),
     /// One of its output streams has been read to the end.
     Drained,
+    /// Whether the reader of its output is held up by the queue's lock.
+    HeldUp(bool),
 }
 
 pub struct Supervisor {
@@ -94,7 +96,7 @@ impl Supervisor {
     /// Returns once the tree is gone and its `streams` are read. It waits for the process, never
     /// for the end of its output, which a grandchild may hold open.
     pub fn watch(&self, mut tree: Tree, streams: usize) -> io::Result<Exit> {
-        let mut seen = Seen { streams, exited: false, result_at: None, stop: None };
+        let mut seen = Seen { streams, held_up: false, exited: false, result_at: None, stop: None };
         while !seen.exited && seen.stop.is_none() {
             let left =
                 seen.result_at.map_or(self.time_left(), |at| LINGER.saturating_sub(at.elapsed()));
@@ -111,19 +113,30 @@ impl Supervisor {
         }
         if !seen.exited && tree.ask_to_stop() {
             let grace = if seen.stop == Some(Stop::Lingered) { LINGER } else { GRACE };
-            self.until(&mut seen, grace, |seen| seen.exited);
+            self.await_exit(&mut seen, grace);
         }
         let status = tree.end()?;
-        self.until(&mut seen, os::DRAIN, |seen| seen.streams == 0);
+        self.drain(&mut seen);
         Ok(Exit {
             code: status.code().filter(|_| seen.stop != Some(Stop::Lingered)),
             stop: seen.stop,
         })
     }
 
-    fn until(&self, seen: &mut Seen, longest: Duration, done: impl Fn(&Seen) -> bool) {
+    /// A reader that is held up has output still to read, perhaps the answer, however long it takes.
+    fn drain(&self, seen: &mut Seen) {
+        while seen.streams > 0 {
+            match self.signals.recv_timeout(os::DRAIN) {
+                Ok(signal) => seen.add(signal),
+                Err(_) if seen.held_up => {}
+                Err(_) => break,
+            }
+        }
+    }
+
+    fn await_exit(&self, seen: &mut Seen, longest: Duration) {
         let start = Instant::now();
-        while !done(seen)
+        while !seen.exited
             && let Ok(signal) = self.signals.recv_timeout(longest.saturating_sub(start.elapsed()))
         {
             seen.add(signal);
@@ -133,6 +146,7 @@ impl Supervisor {
 
 struct Seen {
     streams: usize,
+    held_up: bool,
     exited: bool,
     result_at: Option<Instant>,
     stop: Option<Stop>,
@@ -142,6 +156,7 @@ impl Seen {
     fn add(&mut self, signal: Signal) {
         match signal {
             Signal::Bell => {}
+            Signal::HeldUp(held_up) => self.held_up = held_up,
             Signal::Exited => self.exited = true,
             Signal::GaveResult => self.result_at = Some(Instant::now()),
             Signal::MustStop(stop) => _ = self.stop.get_or_insert(stop),

@@ -146,8 +146,12 @@ impl Guard {
             (Some(expected), Some(named)) if !expected.eq_ignore_ascii_case(&named) => {
                 self.send(Signal::MustStop(Stop::OtherConversation))
             }
-            // If the claim cannot be written, the id stays unseen until the result is.
-            (None, Some(named)) => _ = queue::claim_conversation(&self.job, &named),
+            (None, Some(named)) => {
+                self.send(Signal::HeldUp(true));
+                // If the claim cannot be written, the id stays unseen until the result is.
+                let _ = queue::claim_conversation(&self.job, &named);
+                self.send(Signal::HeldUp(false));
+            }
             _ => {}
         }
         if let Some(path) = news

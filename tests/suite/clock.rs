@@ -12,6 +12,14 @@ fn limits_waits_and_heartbeats_hold_over_a_minute() {
     #[cfg(unix)]
     let unheard_cancel = std::thread::spawn(a_cancel_that_goes_unheard_is_no_success);
 
+    // This agy answers and exits while the queue stays locked, as on a starved machine.
+    let (jammed_world, jammed) = setup_with(&[("STAND_IN_STARTUP", r#"[["wait", "gate"]]"#)]);
+    let jammed_job = jammed.start(plain!("read_only": true));
+    let jam =
+        std::fs::File::open(std::path::Path::new(&jammed_world.jobs).join("queue/lock")).unwrap();
+    jam.lock_shared().unwrap();
+    jammed_world.write("project/gate", "");
+
     let patient = world.server_with(&silent);
     let long_call = patient.begin("run_antigravity", plain!("timeout_seconds": 300));
     let silent_job = world.await_only_job(&patient);
@@ -43,6 +51,9 @@ fn limits_waits_and_heartbeats_hold_over_a_minute() {
 
     checker.result(&checker.reply(checked)).failed("timed_out");
     assert!(!world.processes_with("--play")[0].alive());
+
+    drop(jam);
+    jammed.result(&jammed_job).answered("Done.");
 
     // By now the waits of 50 s are over, and the longer one has been kept alive.
     patient.reply(by_default).unfinished();
