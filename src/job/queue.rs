@@ -111,8 +111,8 @@ impl Queue {
     fn try_start(&mut self, job: &Job) -> io::Result<Standing> {
         if let Some(position) = order::position(&self.tickets, job.id) {
             let waiting_for = Some(position.wait.describe());
-            os::append(&ticket::waiting_path(job))?;
             if job.journal().waiting_for != waiting_for {
+                os::append(&ticket::waiting_path(job))?;
                 job.note(Journal { waiting_for, ..Journal::default() })?;
             }
             return Ok(Standing::Queued(position));
@@ -193,7 +193,6 @@ pub fn admit(
         conversations::join(job, conversation)?;
     }
     let standing = queue.try_start(job)?;
-
     publish()?;
     Ok(Admission::Admitted(standing))
 }

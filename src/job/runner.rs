@@ -8,7 +8,7 @@ use super::work::Work;
 use super::{Job, JobId, cleanup, journal::Journal, record};
 use crate::config::Config;
 use crate::os;
-use crate::util::error::{Reason, Result, invalid};
+use crate::util::error::{At, Reason, Result, invalid};
 use crate::util::json::Json;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -78,7 +78,7 @@ fn enter(job: Job) -> Result<std::result::Result<Owned, Job>> {
     let staged = job.file(STAGED_RECORD);
     let (spec, prompt) = record::read_job(&staged, u64::MAX)?;
     let record = job.file("job");
-    let publish = || os::rename(&staged, &record);
+    let publish = || os::rename(&staged, &record).at(&record);
     match queue::admit(&job, &spec, &prompt, publish).map_err(not_saved)? {
         Admission::Duplicate(twin) => Ok(Err(twin)),
         Admission::Full(limit) => Err(Reason::Busy.because(format!(

@@ -11,7 +11,6 @@ use crate::util::{lock, spawn};
 use serde_json::{Map, Value, json};
 use std::cell::Cell;
 use std::collections::HashMap;
-
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};

@@ -12,8 +12,6 @@ pub const MAX_REPLY: usize = 24_000;
 pub const MAX_PATH: usize = 4200;
 /// Kept free for the names of the fields that are filled last, and for `next_offset`.
 const MARGIN: usize = 200;
-/// In a JSON string, as `\u0000`.
-const LONGEST_CHARACTER: usize = 6;
 
 /// The bytes that a reply has left.
 pub struct Room(usize);
@@ -54,7 +52,7 @@ impl Room {
         let bytes = read(self.0 as u64 + 4)?;
         let mut chunks = bytes.utf8_chunks();
         let page = text::head(chunks.next().map_or("", |chunk| chunk.valid()), self.0);
-        let no_character = page.is_empty() && offset < total && self.0 >= LONGEST_CHARACTER;
+        let no_character = page.is_empty() && offset < total && self.0 >= text::LONGEST_ESCAPE;
         if no_character && offset == 0 {
             return Err(
                 Reason::Interrupted.because("The stored text is damaged and cannot be read.")

@@ -107,6 +107,7 @@ impl<'a> Scanner<'a> {
     fn into_fields(self) -> Fields<'a> {
         Fields { own: 0..self.fields.len(), all: Some(self.fields.into()) }
     }
+
     /// The next byte that is no white space.
     #[inline(always)]
     fn peek(&mut self) -> Option<u8> {

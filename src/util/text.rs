@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-const LONGEST_ESCAPE: usize = 6;
+/// A character in a JSON string, as `\u0000`.
+pub const LONGEST_ESCAPE: usize = 6;
 const ELLIPSIS: &str = "…";
 
 /// `from_utf8_lossy`, but several times faster on valid text, for the paths that read megabytes.

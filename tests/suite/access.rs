@@ -83,9 +83,9 @@ fn the_users_denials_always_hold_and_their_commands_only_at_edit() {
     for read_only in [true, false] {
         let agy = world.agy(&server.run(plain!("read_only": read_only)));
         agy.assert_rules("deny", &["command(git push)"]);
-        let command = if cfg!(windows) { "command(regex:cargo test(" } else { allow[0] };
-        let granted = |start| agy.rules("allow").iter().any(|rule| rule.starts_with(start));
-        assert_eq!([command, allow[1]].map(granted), [!read_only, false]);
+        let pattern = r"command(regex:cargo test(?:[ \t][^;&|`$()<>\r\n]*)?)";
+        let rules = [if cfg!(windows) { pattern } else { allow[0] }, allow[1]];
+        assert_eq!(rules.map(|rule| agy.rules("allow").contains(&rule)), [!read_only, false]);
     }
     assert_eq!(std::fs::read_to_string(file).unwrap(), saved.to_string());
 }

@@ -10,7 +10,7 @@ use std::path::Path;
 
 const MINUTE: u64 = 60;
 const HOUR: u64 = 60 * MINUTE;
-const DAY: u64 = 24 * HOUR;
+const DAY: u64 = clock::DAY.as_secs();
 
 /// Lists are cut to fit a terminal, and whole in a pipe.
 struct Cells {

@@ -69,8 +69,6 @@ pub fn sandbox_works() -> bool {
     true
 }
 
-/// Nothing can be adopted. But pipes are not made close-on-exec in one step here, so we may have
-/// inherited one that our parent was making for another child, and would keep it open.
 /// The standard library asks for `F_FULLFSYNC`, which network shares do not have.
 pub fn sync_file(file: &fs::File) -> io::Result<()> {
     match file.sync_all() {
@@ -82,6 +80,8 @@ pub fn sync_file(file: &fs::File) -> io::Result<()> {
     }
 }
 
+/// Nothing can be adopted. But pipes are not made close-on-exec in one step here, so we may have
+/// inherited one that our parent was making for another child, and would keep it open.
 pub fn adopt_orphans() {
     let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let open: Vec<c_int> =

@@ -20,7 +20,7 @@ mod imp {
     use std::process::Command;
 
     pub const INSTALL_FOLDER: &str = ".local/bin";
-    const SIGINT: i32 = 2;
+    pub const SIGINT: i32 = 2;
     const SIGKILL: i32 = 9;
     const SIGTERM: i32 = 15;
 

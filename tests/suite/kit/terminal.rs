@@ -12,7 +12,6 @@ use std::thread::{self, JoinHandle};
 
 use super::{Printed, eventually, os};
 
-const SIGINT: i32 = 2;
 const SIG_DFL: usize = 0;
 const O_NOCTTY: i32 = if cfg!(target_os = "linux") { 0o400 } else { 0x20000 };
 
@@ -36,7 +35,7 @@ impl Terminal {
         let end = || slave.try_clone().unwrap();
         // Tests that a script runs in the background inherit an ignored Ctrl-C.
         let heed_ctrl_c = || {
-            signal(SIGINT, SIG_DFL);
+            signal(os::SIGINT, SIG_DFL);
             Ok(())
         };
         // SAFETY: between fork and exec, it only makes a system call.
