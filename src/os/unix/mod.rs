@@ -4,6 +4,7 @@ mod bell;
 mod family;
 mod files;
 mod interrupts;
+mod shell;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
@@ -13,12 +14,12 @@ mod tree;
 pub use bell::{listen, ring};
 pub use files::*;
 pub use interrupts::{catch_ctrl_c, catch_interrupts, was_interrupted};
+pub use shell::*;
 pub use system::{IGNORES_CASE, own_command, sandbox_works, sync_file};
 pub use terminal::{enable_escape_codes, terminal_columns};
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
 
 pub const HOME_VARIABLE: &str = "HOME";
-pub const SHELL_RUNS_SEVERAL_LINES: bool = true;
 
 /// The names that a program called `name` may have, best first.
 pub fn program_names(name: &str) -> Vec<String> {
@@ -29,13 +30,6 @@ pub fn program_names(name: &str) -> Vec<String> {
 pub fn install_dirs(home: &std::path::Path, _name: &str) -> Vec<std::path::PathBuf> {
     let shared = ["/usr/local/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin"];
     [home.join(".local/bin")].into_iter().chain(shared.map(Into::into)).collect()
-}
-
-/// Runs a command line that the user wrote for a shell.
-pub fn shell(line: &str) -> std::process::Command {
-    let mut shell = std::process::Command::new("/bin/sh");
-    shell.args(["-c", "--", line]);
-    shell
 }
 
 /// The names, never the values, of the variables that the process which started us began with.

@@ -4,6 +4,7 @@ mod bell;
 mod console;
 mod files;
 mod links;
+mod shell;
 mod tree;
 
 pub use bell::{listen, ring};
@@ -13,19 +14,16 @@ pub use console::{
 };
 pub use files::*;
 pub use links::{copy_link, symlink};
+pub use shell::*;
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
 
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle, RawHandle};
-use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
 
 pub const IGNORES_CASE: bool = true;
 pub const HOME_VARIABLE: &str = "USERPROFILE";
-/// cmd drops what follows the first line, and reports success all the same.
-pub const SHELL_RUNS_SEVERAL_LINES: bool = false;
-const SHELL: &str = "cmd.exe";
 const INFINITE: u32 = u32::MAX;
 /// Windows 11 24H2.
 const FIRST_BUILD_WITH_SANDBOX: u32 = 26_100;
@@ -78,14 +76,6 @@ pub fn install_dirs(home: &Path, name: &str) -> Vec<PathBuf> {
         local.unwrap_or_else(|| home.join(r"AppData\Local")).join(name).join("bin"),
         home.join(r".local\bin"),
     ]
-}
-
-/// Runs a command line that the user wrote for a shell.
-pub fn shell(line: &str) -> Command {
-    let mut shell = Command::new(SHELL);
-    // With /s, cmd removes the outer quotes and reads the rest as typed.
-    shell.raw_arg(format!("/d /s /c \"{line}\""));
-    shell
 }
 
 /// Windows has no supported way to read another process's environment.

@@ -1,11 +1,11 @@
 //! A child process together with everything that it starts, in a Job Object.
 
-use super::{SHELL, check, owned, wait_for};
+use super::shell::{check_folder, needs_cmd};
+use super::{check, owned, wait_for};
 use crate::util::spawn;
 use std::ffi::c_void;
 use std::os::windows::io::{AsHandle, AsRawHandle, HandleOrNull, OwnedHandle, RawHandle};
 use std::os::windows::process::CommandExt;
-use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{io, ptr, thread};
@@ -88,24 +88,6 @@ pub fn become_supervisor() {}
 
 /// A supervisor's death closes its Job Object, which has ended the tree already.
 pub fn end_marked(_marker: &str) {}
-
-fn needs_cmd(command: &Command) -> bool {
-    let program = Path::new(command.get_program());
-    program == Path::new(SHELL)
-        || program.extension().is_some_and(|ending| !ending.eq_ignore_ascii_case("exe"))
-}
-
-/// Started on a network share, cmd carries on in the Windows folder instead.
-fn check_folder(command: &Command) -> io::Result<()> {
-    let on_share = |dir: &&Path| dir.as_os_str().as_encoded_bytes().starts_with(br"\\");
-    match command.get_current_dir().filter(on_share) {
-        Some(dir) if needs_cmd(command) => Err(io::Error::other(format!(
-            "{SHELL} cannot work in the network folder {}",
-            dir.display()
-        ))),
-        _ => Ok(()),
-    }
-}
 
 /// Refused here, with its cause, since not every system refuses it rather than cut it.
 fn check_length(command: &Command) -> io::Result<()> {
