@@ -1,41 +1,48 @@
 //! Removing old jobs. Runners do it after their own result is out, so that no reply waits for it.
+//!
+//! A job goes only when it is known to hold nothing that is still wanted. Any error keeps it.
 
-use super::{Job, conversations, record, tracking};
-use crate::os;
+use super::spec::Spec;
+use super::{Job, conversations, record, term, tracking};
+use crate::config::Config;
 use crate::util::clock::{self, DAY};
 use crate::util::error::{Result, if_present};
+use crate::workspace::Project;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 use std::{fs, io};
 
 const INTERVAL: Duration = Duration::from_secs(60 * 60);
 
-pub fn now_and_then(finished: &Job) {
+/// One clean-up, by the runner of the job that has just `finished`.
+struct Cleanup<'a> {
+    finished: &'a Job,
+    spec: &'a Spec,
+    /// The term of a job that has none of its own.
+    default_days: u64,
+}
+
+enum Fate {
+    Stays,
+    /// A start that was killed before its job existed.
+    NeverBegan,
+    /// With the project that has its snapshots, if any does.
+    Expired(Option<PathBuf>),
+}
+
+pub fn now_and_then(finished: &Job, spec: &Spec) {
     let config = &finished.config;
-    let (stamp, days) = (config.cache_dir().join("cleaned"), config.keep_days.to_string());
-    let keep = DAY * config.keep_days as u32;
-    let recent = stamp.metadata().is_ok_and(|file| clock::age(&file) < INTERVAL.min(keep));
-    if recent && fs::read(&stamp).is_ok_and(|kept| kept == days.as_bytes()) {
+    let stamp = config.cache_dir().join("cleaned");
+    let interval = INTERVAL.min(term::length(config.keep_days));
+    let recent = stamp.metadata().is_ok_and(|file| clock::age(&file) < interval);
+    let last_days = term::read_days(&stamp).unwrap_or_default();
+    if recent && last_days == Some(config.keep_days) {
         return;
     }
-    let _ = os::write_private(&stamp, days.as_bytes());
-    // What ended while this job ran may not have been collected yet, however short the keeping
-    // time.
-    let cutoff = clock::now().saturating_sub(keep).min(finished.id.created());
-    let mut by_project = BTreeMap::<_, Vec<_>>::new();
-    for job in Job::ids(config).unwrap_or_default().into_iter().map(|id| finished.sibling(id)) {
-        if has_expired(&job, cutoff).unwrap_or(false) {
-            let project = job.spec().ok().filter(|spec| spec.is_tracked()).map(|spec| spec.cwd);
-            by_project.entry(project).or_default().push(job);
-        }
-    }
-    for (project, jobs) in by_project {
-        let forget = |spec| finished.project(&spec).forget(&tracking::owners(&jobs));
-        // Snapshots go first, so that none outlives its job.
-        if project.is_none() || jobs[0].spec().is_ok_and(|spec| forget(spec).is_ok()) {
-            jobs.iter().for_each(|job| _ = remove(job));
-        }
-    }
+    let default_days = longest_term(config, last_days).unwrap_or(u64::MAX);
+    let _ = term::write_days(&stamp, config.keep_days);
+    Cleanup { finished, spec, default_days }.run();
     for entry in fs::read_dir(config.cache_dir()).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         let ours = ["features-", "models-"].iter().any(|start| name.starts_with(start));
@@ -45,27 +52,102 @@ pub fn now_and_then(finished: &Job) {
     }
 }
 
-fn has_expired(job: &Job, cutoff: Duration) -> Result<bool> {
-    // Without a lock file it is not ours, whatever its name, unless a start that was killed left it
-    // empty.
-    let Ok(made) = job.file("lock").metadata() else {
-        let abandoned = clock::age(&job.dir().metadata()?) > DAY;
-        return Ok(abandoned && fs::read_dir(job.dir())?.next().is_none());
-    };
-    if !job.exists() {
-        return Ok(clock::age(&made) > DAY && !job.is_live());
+/// The longest setting that this folder has seen. That of the last clean-up counts too, since it
+/// may have been made by a version whose jobs have no term.
+fn longest_term(config: &Config, last_days: Option<u64>) -> io::Result<u64> {
+    let _held = term::lock(config)?;
+    let path = config.cache_dir().join("longest-term");
+    let known = term::read_days(&path)?;
+    let longest = known.max(last_days).unwrap_or(0).max(config.keep_days);
+    if known != Some(longest) {
+        term::write_days(&path, longest)?;
     }
-    let Ok(result) = job.file("result").metadata() else {
-        // A job whose runner died unseen may have left processes and a copy.
-        return job.look().map(|_| false);
-    };
-    if clock::modified(&result) >= cutoff {
-        return Ok(false);
+    Ok(longest)
+}
+
+impl Cleanup<'_> {
+    fn run(&self) {
+        let mut by_project = BTreeMap::<_, Vec<_>>::new();
+        for id in Job::ids(&self.finished.config).unwrap_or_default() {
+            let job = self.finished.sibling(id);
+            match self.fate(&job).unwrap_or(Fate::Stays) {
+                Fate::Stays => {}
+                Fate::NeverBegan => _ = remove(&job),
+                Fate::Expired(root) => by_project.entry(root).or_default().push(job),
+            }
+        }
+        for (root, jobs) in by_project {
+            let _ = self.remove_expired(root, jobs);
+        }
     }
-    match job.spec() {
-        Ok(spec) => Ok(!job.has_unapplied_work(&spec)? && !job.project(&spec).shelf().exists()),
-        // One in an unknown format is left to the version that wrote it.
-        Err(error) => Ok(record::is_damage(&error)),
+
+    fn remove_expired(&self, root: Option<PathBuf>, mut jobs: Vec<Job>) -> io::Result<()> {
+        let _held = term::lock(&self.finished.config)?;
+        // An undo may have renewed one meanwhile.
+        jobs.retain(|job| self.is_due(job).unwrap_or(false));
+        // Snapshots go first, so that none outlives its job.
+        if let Some(root) = root {
+            self.project(self.finished, root).forget(&tracking::owners(&jobs))?;
+        }
+        jobs.iter().for_each(|job| _ = remove(job));
+        Ok(())
+    }
+
+    fn project(&self, job: &Job, root: PathBuf) -> Project {
+        Project { root, ..job.project(self.spec) }
+    }
+
+    fn is_due(&self, job: &Job) -> io::Result<bool> {
+        let (start, end) = term::span(job, self.default_days)?;
+        // What ended while our job ran may not have been collected yet, however short its term.
+        Ok(end < clock::now() && start < self.finished.id.created())
+    }
+
+    fn fate(&self, job: &Job) -> Result<Fate> {
+        let find = |name| if_present(job.file(name).symlink_metadata());
+        let leftover = |is_one| Ok(if is_one { Fate::NeverBegan } else { Fate::Stays });
+        // Without a lock file it is not ours, whatever its name, unless a start that was killed
+        // left it empty.
+        let Some(made) = find("lock")? else {
+            let is_old = clock::age(&job.dir().metadata()?) > DAY;
+            return leftover(is_old && fs::read_dir(job.dir())?.next().is_none());
+        };
+        match (find("job")?, find("result")?) {
+            (None, None) => leftover(clock::age(&made) > DAY && !job.is_live()),
+            // A job whose runner died unseen may have left processes and a copy.
+            (Some(_), None) => job.look().map(|_| Fate::Stays),
+            (record, Some(_)) if self.is_due(job)? => self.fate_when_due(job, record.is_some()),
+            _ => Ok(Fate::Stays),
+        }
+    }
+
+    fn fate_when_due(&self, job: &Job, has_record: bool) -> Result<Fate> {
+        let spec = if has_record { unless_damaged(job.spec())? } else { None };
+        let (result, journal) = (unless_damaged(job.result())?.flatten(), job.read_journal()?);
+        let may_be_isolated = spec.as_ref().is_none_or(|spec| spec.isolate);
+        let root = match (spec, journal.project) {
+            (Some(spec), _) => spec.is_tracked().then_some(spec.cwd),
+            (None, Some(root)) => Some(root),
+            (None, None) if result.is_some_and(|result| !result.outcome.tracked) => None,
+            // Its snapshots cannot be found, and may hold work that was never applied.
+            (None, None) => return Ok(Fate::Stays),
+        };
+        let project = self.project(job, root.clone().unwrap_or_default());
+        // A copy is removed as soon as its work is saved.
+        let holds_work = project.shelf().try_exists()?
+            || journal.copy.map_or(Ok(false), |copy| copy.try_exists())?
+            || (may_be_isolated
+                && root.is_some()
+                && project.has_unapplied(&[job.id.to_string()])?);
+        Ok(if holds_work { Fate::Stays } else { Fate::Expired(root) })
+    }
+}
+
+/// None for a damaged record. One that is out of reach, or of another version, stays an error.
+fn unless_damaged<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(error) if record::is_damage(&error) => Ok(None),
+        read => read.map(Some),
     }
 }
 

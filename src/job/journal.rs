@@ -1,8 +1,9 @@
 //! What a runner notes while it works, for those who look on and for whoever finds it dead.
 
-use super::Job;
+use super::{Job, record};
 use crate::agy::events::Usage;
 use crate::os;
+use crate::util::error::{Result, if_present};
 use crate::util::json::{Json, json_struct};
 use serde_json::{Map, Value};
 use std::fs;
@@ -15,6 +16,8 @@ json_struct! {
     pub struct Journal {
         /// For people who want to find the process. We never signal it.
         pub runner: Option<u64>,
+        /// The job's `cwd` once more, by which its snapshots are found if its record is damaged.
+        pub project: Option<PathBuf>,
         pub waiting_for: Option<String>,
         pub started_millis: Option<u64>,
         pub conversation: Option<String>,
@@ -33,10 +36,18 @@ impl Job {
     }
 
     pub fn journal(&self) -> Journal {
-        let bytes = fs::read(self.file("journal")).unwrap_or_default();
+        self.read_journal().unwrap_or_default()
+    }
+
+    /// For those who must not take a journal that is out of reach for an empty one.
+    pub(super) fn read_journal(&self) -> Result<Journal> {
+        let path = self.file("journal");
+        let bytes = if_present(fs::read(&path))
+            .map_err(|error| record::out_of_reach(&path.display(), error))?
+            .unwrap_or_default();
         let lines = bytes
             .split(|&byte| byte == b'\n')
             .filter_map(|line| serde_json::from_slice::<Map<_, _>>(line).ok());
-        Journal::from_json(&Value::Object(lines.flatten().collect())).unwrap_or_default()
+        Ok(Journal::from_json(&Value::Object(lines.flatten().collect())).unwrap_or_default())
     }
 }

@@ -28,6 +28,7 @@ pub mod runner;
 pub mod spec;
 mod store;
 mod supervisor;
+mod term;
 mod ticket;
 pub mod tracking;
 mod turn;

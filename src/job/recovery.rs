@@ -18,10 +18,10 @@ pub fn recover(job: &Job) -> Result<()> {
     // Before anything is written, since a full disk must not leave agy running.
     os::end_marked(&job.marker());
     let _alone = os::lock(&job.file("recovery-lock"))?;
-    if job.has_result() {
+    if job.result()?.is_some() {
         return Ok(());
     }
-    let journal = job.journal();
+    let journal = job.read_journal()?;
     let mut draft = Draft::default();
     draft.outcome.warnings = journal.warnings.unwrap_or_default();
     draft.outcome.usage = journal.earlier_usage;

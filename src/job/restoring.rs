@@ -2,7 +2,7 @@
 
 use super::spec::Spec;
 use super::tracking::owners;
-use super::{Job, State, policy, queue};
+use super::{Job, State, policy, queue, term};
 use crate::config::Access;
 use crate::os;
 use crate::util::error::{Reason, Result};
@@ -59,10 +59,12 @@ impl Job {
     ) -> Result<Restored> {
         policy::check_access(&self.config, Access::Edit, tool)?;
         let Ended { spec, reported } = self.ended()?;
-        let turns = if spec.isolate { owners(&self.isolated_turns(&spec)) } else { Vec::new() };
+        let turns = if spec.isolate { self.isolated_turns(&spec) } else { Vec::new() };
         if reported.is_none() && turns.is_empty() {
             return Ok(Restored::default());
         }
+        // First, so that it holds even if we are killed half-way.
+        let not_renewed = term::renew(self, &turns).err();
         let _held = os::lock(&self.file(LOCK))?;
         if let Some(other) = queue::claim_for_restore(self, &spec.cwd)? {
             return Err(Reason::Busy.because(format!(
@@ -70,7 +72,10 @@ impl Job {
                 spec.cwd.display()
             )));
         }
-        let restored = write(&self.project(&spec), reported, &turns);
+        let mut restored = write(&self.project(&spec), reported, &owners(&turns));
+        if let Ok(restored) = &mut restored {
+            restored.warnings.extend(not_renewed.map(|error| error.message));
+        }
         // A claim that stays behind is dead once the lock is free, and the next writer clears it.
         let _ = queue::end_restore(self);
         queue::wake_next(self);

@@ -5,7 +5,7 @@ use super::queue::{self, Admission, Standing};
 use super::spec::Spec;
 use super::supervisor::Supervisor;
 use super::work::Work;
-use super::{Job, JobId, cleanup, journal::Journal, record};
+use super::{Job, JobId, cleanup, journal::Journal, record, term};
 use crate::config::Config;
 use crate::os;
 use crate::util::error::{At, Reason, Result, invalid};
@@ -77,6 +77,8 @@ fn enter(job: Job) -> Result<std::result::Result<Owned, Job>> {
     heard.map_err(|_| invalid("The server's request was cut short."))?;
     let staged = job.file(STAGED_RECORD);
     let (spec, prompt) = record::read_job(&staged, u64::MAX)?;
+    job.note(Journal { project: Some(spec.cwd.clone()), ..Journal::default() })
+        .map_err(not_saved)?;
     let record = job.file("job");
     let publish = || os::rename(&staged, &record).at(&record);
     match queue::admit(&job, &spec, &prompt, publish).map_err(not_saved)? {
@@ -95,6 +97,7 @@ fn take_over(job: &Job) -> io::Result<(File, Supervisor)> {
     std::env::set_current_dir(&job.config.jobs_dir)?;
     let lock = os::lock(&job.file("lock"))?;
     let supervisor = Supervisor::new(job);
+    term::set(job)?;
     job.note(Journal { runner: Some(std::process::id().into()), ..Journal::default() })?;
     Ok((lock, supervisor))
 }
@@ -120,7 +123,7 @@ impl Owned {
         queue::wake_next(&job);
         let _ = fs::remove_file(job.file("bell"));
         let _ = os::sync_dir(job.dir());
-        cleanup::now_and_then(&job);
+        cleanup::now_and_then(&job, &spec);
     }
 }
 

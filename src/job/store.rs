@@ -127,7 +127,9 @@ impl Job {
 
     pub(super) fn result(&self) -> Result<Option<Finished>> {
         let path = self.file("result");
-        if_present(File::open(&path)).at(&path)?.map(|file| Finished::read(file, &path)).transpose()
+        let file = if_present(File::open(&path))
+            .map_err(|error| record::out_of_reach(&path.display(), error))?;
+        file.map(|file| Finished::read(file, &path)).transpose()
     }
 
     /// Whether a live runner still works on it.
@@ -137,7 +139,9 @@ impl Job {
 
     /// The state now. A job whose runner has died is recovered on the way.
     pub fn look(&self) -> Result<State> {
-        if let Some(finished) = self.result()? {
+        if let Some(mut finished) = self.result()? {
+            // Without the record a report lacks things, such as that the work was done in a copy.
+            finished.outcome.warnings.extend(self.spec().err().map(|error| error.message));
             if super::ticket::restore_path(self).exists() && !self.is_restoring() {
                 let _ = self.settle_restore();
             }

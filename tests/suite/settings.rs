@@ -118,7 +118,7 @@ fn everything_in_the_jobs_folder_is_private() {
 fn old_jobs_are_removed_and_other_files_are_left_alone() {
     for (variables, days) in [(&[("ANTIGRAVITY_MCP_KEEP_DAYS", "2")][..], 2), (&[], 30)] {
         let world = World::new();
-        let keeper = world.server_with(&[("ANTIGRAVITY_MCP_KEEP_DAYS", "999")]);
+        let keeper = world.server_with(variables);
         let [old, recent] = [days + 1, days - 1].map(|age| {
             let job = keeper.run(plain!()).succeeded();
             backdate(world.job_file(&job, "result"), age);
@@ -130,7 +130,8 @@ fn old_jobs_are_removed_and_other_files_are_left_alone() {
             path
         });
         world.await_quiet();
-        let server = world.server_with(variables);
+        // A new keeping time brings the clean-up forward.
+        let server = world.server_with(&[("ANTIGRAVITY_MCP_KEEP_DAYS", "999")]);
         server.run(plain!()).succeeded();
         world.await_quiet();
         eventually("the old job's removal", || (!world.job_file(&old, "").exists()).then_some(()));
