@@ -42,6 +42,8 @@
 //! | `stamp FILE` | Writes the time, in nanoseconds since 1970 |
 //! | `ignore_sigterm` | From here on, grandchildren included |
 //! | `grandchild` | Starts a process in its own session that holds stdout and hangs |
+//! | `spawn NAME SCRIPT [VARIABLES]` | Starts a process, with `NAME` among its arguments, that plays the script. A `null` variable is removed |
+//! | `leave_session` | Starts a new session, on Unix |
 //! | `turns SCRIPT…` | Plays the n-th script in the conversation's n-th turn; the last one repeats |
 //!
 //! `--play NAME` plays a script from the folder `STAND_IN_RECORD` with no conversation: a `verify_command` that
@@ -91,6 +93,8 @@ fn main() {
     } else if given("--play") {
         let file = Path::new(&env::var_os("STAND_IN_RECORD").unwrap()).join(&arguments[1]);
         return script::play_file(&mut Session::new(Flags::default(), record), &file);
+    } else if given(script::SPAWNED) {
+        return script::play_text(&mut Session::new(Flags::default(), record), &arguments[2]);
     } else if given("--version") {
         let (major, minor, patch) = version();
         return println!("{major}.{minor}.{patch}");

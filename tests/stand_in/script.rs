@@ -14,6 +14,7 @@ use crate::session::{Session, TICK};
 use crate::{die, now, os, version};
 
 pub const GRANDCHILD: &str = "--be-a-grandchild";
+pub const SPAWNED: &str = "--be-spawned";
 
 pub fn play_turn(session: &mut Session, prompt: &str) {
     session.begin_turn(prompt);
@@ -35,7 +36,11 @@ pub fn play_variable(session: &mut Session, name: &str) -> bool {
 }
 
 pub fn play_file(session: &mut Session, file: &Path) {
-    play(session, &parse(&fs::read_to_string(file).expect("a script to play")));
+    play_text(session, &fs::read_to_string(file).expect("a script to play"));
+}
+
+pub fn play_text(session: &mut Session, script: &str) {
+    play(session, &parse(script));
 }
 
 fn from_variable(name: &str) -> Option<Value> {
@@ -90,6 +95,8 @@ fn play_step(session: &mut Session, step: &Value) {
         ("stamp", [file]) => fs::write(text(file), now().as_nanos().to_string()).unwrap(),
         ("ignore_sigterm", []) => os::ignore_sigterm(),
         ("grandchild", []) => start_grandchild().unwrap(),
+        ("spawn", [name, script, ..]) => spawn(text(name), script, &step[3]).unwrap(),
+        ("leave_session", []) => os::leave_session(),
         ("turns", scripts @ [.., last]) => play(
             session,
             scripts.get(session.conversation.turns.saturating_sub(1) as usize).unwrap_or(last),
@@ -146,6 +153,18 @@ fn start_grandchild() -> io::Result<()> {
         .stderr(Stdio::piped())
         .spawn()?;
     child.stderr.unwrap().read_exact(&mut [0])
+}
+
+fn spawn(name: &str, script: &Value, variables: &Value) -> io::Result<()> {
+    let mut command = Command::new(env::current_exe()?);
+    command.args([SPAWNED, name, &script.to_string()]);
+    for (variable, value) in variables.as_object().into_iter().flatten() {
+        match value.as_str() {
+            Some(value) => command.env(variable, value),
+            None => command.env_remove(variable),
+        };
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
 }
 
 pub fn be_grandchild(record: &Record) -> ! {

@@ -1,6 +1,6 @@
 //! Linux: a subreaper inherits its orphans, and `/proc` describes the rest.
 
-use super::family::{Family, Process};
+use super::family::Process;
 use super::tree::{SIGKILL, SIGTERM, signal};
 use std::ffi::{c_int, c_long, c_ulong};
 use std::os::unix::process::CommandExt;
@@ -9,6 +9,7 @@ use std::{fs, io, ptr};
 
 pub type Mode = u32;
 pub const IGNORES_CASE: bool = false;
+pub const HAS_SUBREAPERS: bool = true;
 pub const O_NONBLOCK: c_int = 0o4000;
 pub const WNOWAIT: c_int = 0x0100_0000;
 pub const TIOCGWINSZ: c_ulong = 0x5413;
@@ -16,6 +17,8 @@ const WNOHANG: c_int = 1;
 const PR_SET_PDEATHSIG: c_int = 1;
 const PR_SET_NAME: c_int = 15;
 const PR_SET_CHILD_SUBREAPER: c_int = 36;
+const PR_GET_CHILD_SUBREAPER: c_int = 37;
+const PF_EXITING: u32 = 0x4;
 const SYS_CLOSE_RANGE: c_long = 436;
 const CLONE_NEWNS: c_int = 0x0002_0000;
 const CLONE_NEWUSER: c_int = 0x1000_0000;
@@ -73,36 +76,40 @@ fn reap(pid: i32, options: c_int) -> i32 {
     unsafe { waitpid(pid, ptr::null_mut(), options) }
 }
 
-/// Orphans go to the main thread. Some kernels lack this file; `sweep` copes without it.
+/// Orphans go to the main thread. Some kernels lack this file; the marker sweep stands in.
 fn children() -> Vec<i32> {
     let list = fs::read_to_string(format!("/proc/self/task/{}/children", std::process::id()));
     list.unwrap_or_default().split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
 }
 
-/// Reaps the adopted orphans that have exited.
-pub fn tend(root: i32, _family: &mut Family) {
+/// An emulator or a seccomp filter may have refused `adopt_orphans`, or only feigned it.
+fn is_subreaper() -> bool {
+    let mut is_set: c_int = 0;
+    // SAFETY: the call writes one `int`.
+    unsafe { prctl(PR_GET_CHILD_SUBREAPER, &raw mut is_set) == 0 && is_set != 0 }
+}
+
+/// Reaps the adopted orphans that have exited. Returns false if orphans do not come to us.
+pub fn reap_orphans(root: i32) -> bool {
     for orphan in children().into_iter().filter(|&pid| pid != root) {
         reap(orphan, WNOHANG);
     }
+    is_subreaper()
 }
 
-pub fn before_stop(_family: &mut Family) {}
-
 /// Every descendant becomes our child in turn, and a child's pid is safe to signal until we reap
-/// it.
-pub fn sweep(family: &mut Family) {
+/// it. Returns whether that has ended them all.
+pub fn end_orphans() -> bool {
     loop {
         match reap(-1, WNOHANG) {
-            ..0 => return,
+            ..0 => return is_subreaper(),
             0 => {}
             _ => continue,
         }
         let killed: Vec<_> =
             children().into_iter().filter(|&child| signal(child, SIGKILL)).collect();
         if killed.is_empty() {
-            family.end();
-            while reap(-1, WNOHANG) > 0 {}
-            return;
+            return false;
         }
         for child in killed {
             reap(child, 0);
@@ -120,13 +127,17 @@ pub fn describe(pid: i32) -> Option<Process> {
     let stat = String::from_utf8_lossy(&stat);
     // The program's name comes first, and may hold spaces and brackets.
     let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
-    let [state, parent, _group, session, ..] = fields[..] else { return None };
+    let [state, parent, _group, session, terminal, _foreground, flags, ..] = fields[..] else {
+        return None;
+    };
     let started = fields.get(19)?.parse().ok()?;
     (state != "Z").then_some(Process {
         pid,
         parent: parent.parse().ok()?,
         session: session.parse().ok()?,
         started,
+        has_terminal: terminal != "0",
+        is_exiting: flags.parse::<u32>().ok()? & PF_EXITING != 0,
     })
 }
 

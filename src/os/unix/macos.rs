@@ -3,7 +3,7 @@
 //! The declarations and constants are those of `<libproc.h>`, `<sys/proc_info.h>` and
 //! `<sys/sysctl.h>`.
 
-use super::family::{Family, Process};
+use super::family::Process;
 use std::ffi::{c_int, c_uint, c_ulong, c_void};
 use std::os::fd::AsRawFd;
 use std::process::Command;
@@ -11,6 +11,7 @@ use std::{fs, io, ptr};
 
 pub type Mode = u16;
 pub const IGNORES_CASE: bool = true;
+pub const HAS_SUBREAPERS: bool = false;
 pub const O_NONBLOCK: c_int = 0x4;
 pub const WNOWAIT: c_int = 0x20;
 pub const TIOCGWINSZ: c_ulong = 0x4008_7468;
@@ -19,6 +20,8 @@ const F_GETFD: c_int = 1;
 const CTL_KERN: c_int = 1;
 const KERN_PROCARGS2: c_int = 49;
 const PROC_PIDTBSDINFO: c_int = 3;
+const PROC_FLAG_INEXIT: u32 = 0x4;
+const PROC_FLAG_CONTROLT: u32 = 0x80;
 const SZOMB: u32 = 5;
 /// The kernel's `PID_MAX`, and one.
 const MOST_PIDS: usize = 100_000;
@@ -27,7 +30,7 @@ const MOST_PIDS: usize = 100_000;
 #[repr(C)]
 #[derive(Default)]
 struct BsdInfo {
-    _flags: u32,
+    flags: u32,
     status: u32,
     _exit_status_and_pid: [u32; 2],
     parent: u32,
@@ -98,17 +101,12 @@ pub fn adopt_orphans() {
 
 pub fn stop_with_parent() {}
 
-pub fn tend(_root: i32, family: &mut Family) {
-    family.look();
+pub fn reap_orphans(_root: i32) -> bool {
+    false
 }
 
-/// Once a parent is gone, nothing leads to its children.
-pub fn before_stop(family: &mut Family) {
-    family.look();
-}
-
-pub fn sweep(family: &mut Family) {
-    family.end();
+pub fn end_orphans() -> bool {
+    false
 }
 
 pub fn pids() -> Vec<i32> {
@@ -131,6 +129,8 @@ pub fn describe(pid: i32) -> Option<Process> {
         parent: info.parent as i32,
         session,
         started,
+        has_terminal: info.flags & PROC_FLAG_CONTROLT != 0,
+        is_exiting: info.flags & PROC_FLAG_INEXIT != 0,
     })
 }
 

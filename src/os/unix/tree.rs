@@ -88,7 +88,7 @@ impl Tree {
     /// ends it.
     pub fn spawn_marked(command: &mut Command, marker: &str) -> io::Result<Tree> {
         let mut tree = Tree::spawn(command)?;
-        tree.family = Some(Family::new(marker).with(tree.child.id() as i32));
+        tree.family = Some(Family::new(marker).led_by(tree.child.id() as i32));
         Ok(tree)
     }
 
@@ -103,18 +103,19 @@ impl Tree {
         })
     }
 
-    /// Housekeeping, to be called now and then while the child runs.
+    /// To be called now and then while the child runs, and before it is stopped: unless orphans
+    /// come to us, nothing leads to a process's children once it is gone.
     pub fn tend(&mut self) {
-        if let Some(family) = &mut self.family {
-            system::tend(self.child.id() as i32, family);
+        if let Some(family) = &mut self.family
+            && !system::reap_orphans(self.child.id() as i32)
+        {
+            family.look();
         }
     }
 
     /// Asks the child to stop. Returns whether it is worth waiting for.
     pub fn ask_to_stop(&mut self) -> bool {
-        if let Some(family) = &mut self.family {
-            system::before_stop(family);
-        }
+        self.tend();
         self.status.is_none() && signal(self.child.id() as i32, SIGTERM)
     }
 
@@ -123,14 +124,16 @@ impl Tree {
         if let Some(status) = self.status {
             return Ok(status);
         }
-        if let Some(family) = &mut self.family {
-            system::before_stop(family);
-        }
+        self.tend();
         signal(-(self.child.id() as i32), SIGKILL);
         let status = self.child.wait()?;
         self.status = Some(status);
-        if let Some(family) = &mut self.family {
-            system::sweep(family);
+        if let Some(family) = &mut self.family
+            && !system::end_orphans()
+        {
+            family.end();
+            // Reaps those that were our children.
+            system::end_orphans();
         }
         Ok(status)
     }

@@ -23,10 +23,31 @@ mod imp {
     pub const SIGINT: i32 = 2;
     const SIGKILL: i32 = 9;
     const SIGTERM: i32 = 15;
+    #[cfg(target_os = "linux")]
+    const PR_SET_CHILD_SUBREAPER: i32 = 36;
 
     unsafe extern "C" {
         #[link_name = "kill"]
         safe fn signal(pid: i32, number: i32) -> i32;
+        #[cfg(target_os = "linux")]
+        fn prctl(option: i32, ...) -> i32;
+    }
+
+    /// A system call of Linux.
+    #[cfg(target_os = "linux")]
+    #[derive(Clone, Copy)]
+    pub struct Call {
+        /// On x86-64 and on aarch64.
+        numbers: [u32; 2],
+        /// Its first argument, if that matters.
+        first: Option<u32>,
+    }
+
+    #[cfg(target_os = "linux")]
+    impl Call {
+        pub const PRCTL: Call = Call { numbers: [157, 167], first: None };
+        pub const BECOME_SUBREAPER: Call =
+            Call { first: Some(PR_SET_CHILD_SUBREAPER as u32), ..Call::PRCTL };
     }
 
     pub fn prepare(command: &mut Command, _home: &Path) {
@@ -42,9 +63,6 @@ mod imp {
         #[cfg(target_os = "linux")]
         {
             use std::ffi::c_ulong;
-            unsafe extern "C" {
-                fn prctl(option: i32, ...) -> i32;
-            }
             const PR_CAPBSET_DROP: i32 = 24;
             const OVERRIDES: [c_ulong; 2] = [1, 2];
             // SAFETY: plain system calls. They fail for anyone but root, who alone needs them.
@@ -58,6 +76,58 @@ mod imp {
             }
         }
         command
+    }
+
+    /// Makes a system call fail with `errno` in the process and all that it starts. With 0 the
+    /// call does nothing, and seems to succeed.
+    #[cfg(target_os = "linux")]
+    pub fn refuse(command: &mut Command, call: Call, errno: u32) -> &mut Command {
+        /// `struct sock_filter`: an operation, where to jump if true and if false, and an operand.
+        #[repr(C)]
+        struct Instruction(u16, u8, u8, u32);
+        /// `struct sock_fprog`
+        #[repr(C)]
+        struct Program(u16, *const Instruction);
+        const LOAD: u16 = 0x20;
+        const JUMP_IF_EQUAL: u16 = 0x15;
+        const RETURN: u16 = 0x06;
+        const FAIL: u32 = 0x0005_0000;
+        const ALLOW: u32 = 0x7fff_0000;
+        const PR_SET_SECCOMP: i32 = 22;
+        const PR_SET_NO_NEW_PRIVS: i32 = 38;
+        const FILTER_MODE: usize = 2;
+        let number = call.numbers[usize::from(cfg!(target_arch = "aarch64"))];
+        let filter = [
+            Instruction(LOAD, 0, 0, 0),
+            Instruction(JUMP_IF_EQUAL, 0, 3, number),
+            Instruction(LOAD, 0, 0, 16),
+            Instruction(JUMP_IF_EQUAL, 0, call.first.is_some().into(), call.first.unwrap_or(0)),
+            Instruction(RETURN, 0, 0, FAIL | errno),
+            Instruction(RETURN, 0, 0, ALLOW),
+        ];
+        // SAFETY: plain system calls, and `program` describes `filter`.
+        unsafe {
+            command.pre_exec(move || {
+                let program = Program(filter.len() as u16, filter.as_ptr());
+                prctl(PR_SET_NO_NEW_PRIVS, 1_usize, 0_usize, 0_usize, 0_usize);
+                match prctl(PR_SET_SECCOMP, FILTER_MODE, &raw const program) {
+                    0 => Ok(()),
+                    _ => Err(std::io::Error::last_os_error()),
+                }
+            })
+        }
+    }
+
+    /// Makes the process inherit the orphans among its descendants, as a desktop's systemd does.
+    #[cfg(target_os = "linux")]
+    pub fn adopt_orphans(command: &mut Command) -> &mut Command {
+        // SAFETY: a plain system call.
+        unsafe {
+            command.pre_exec(|| {
+                prctl(PR_SET_CHILD_SUBREAPER, 1_usize);
+                Ok(())
+            })
+        }
     }
 
     pub fn real_path(path: &Path) -> PathBuf {
