@@ -33,9 +33,8 @@ impl Cached {
     pub fn set(&self, value: &impl Json) {
         let _ = self.0.parent().map(|dir| os::private_dir().recursive(true).create(dir));
         let line = value.to_line();
-        let _ = os::write_whole(&self.0, |file| {
-            write!(file, "{line}{}", checksum_line(line.as_bytes()))
-        });
+        let _ =
+            os::replace(&self.0, |file| write!(file, "{line}{}", checksum_line(line.as_bytes())));
     }
 
     pub fn forget(&self) {

@@ -94,6 +94,11 @@ pub struct Tool {
 }
 
 impl Tool {
+    #[allow(dead_code)]
+    pub fn reads(&self) -> bool {
+        ["read_file", "view_file"].contains(&&*self.name)
+    }
+
     pub fn writes(&self) -> bool {
         [
             "write_file",

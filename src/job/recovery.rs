@@ -66,7 +66,7 @@ pub fn recover(job: &Job) -> Result<()> {
             job.id
         ))
     })?;
-    let _ = os::sync_dir(job.dir());
+    let _ = os::flush_dir(job.dir());
     queue::wake_next(job);
     Ok(())
 }

@@ -49,7 +49,7 @@ fn answer(receipt: &Receipt) {
 /// Hands out the job's id once its folder would survive a power cut.
 fn confirm(job: &Job) {
     // Some file systems cannot sync a folder; the record itself is synced already.
-    let _ = os::sync_dir(job.dir()).and_then(|()| os::sync_dir(&job.config.jobs_dir));
+    let _ = os::flush_dir(job.dir()).and_then(|()| os::flush_dir(&job.config.jobs_dir));
     answer(&Receipt { job: Some(job.id), ..Receipt::default() });
 }
 
@@ -122,7 +122,7 @@ impl Owned {
         });
         queue::wake_next(&job);
         let _ = fs::remove_file(job.file("bell"));
-        let _ = os::sync_dir(job.dir());
+        let _ = os::flush_dir(job.dir());
         cleanup::now_and_then(&job, &spec);
     }
 }

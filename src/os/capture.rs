@@ -1,6 +1,6 @@
 //! Running a short-lived program to its end, within a time limit.
 
-use super::Tree;
+use super::{Tree, receive_until};
 use crate::util::spawn;
 use std::io::{self, Read};
 use std::process::{Command, Stdio};
@@ -13,7 +13,7 @@ pub const DRAIN: Duration = Duration::from_secs(20);
 const MAX_OUTPUT: usize = 256 << 20;
 
 pub struct Captured {
-    /// None if a signal or the time limit ended it, or if its output is not whole.
+    /// None if a signal, the time limit or a stop ended it, or if its output is not whole.
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -37,12 +37,31 @@ pub fn capture(
     limit: Duration,
     sweep: impl FnOnce(),
 ) -> io::Result<Captured> {
+    run(command, limit, &|| false, sweep)
+}
+
+/// As `capture`, but the program is also ended once `stopped` says so.
+#[allow(dead_code)]
+pub fn capture_until(
+    command: &mut Command,
+    limit: Duration,
+    stopped: &dyn Fn() -> bool,
+) -> io::Result<Captured> {
+    run(command, limit, stopped, || ())
+}
+
+fn run(
+    command: &mut Command,
+    limit: Duration,
+    stopped: &dyn Fn() -> bool,
+    sweep: impl FnOnce(),
+) -> io::Result<Captured> {
     let mut tree =
         Tree::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let streams = [collect(tree.child.stdout.take())?, collect(tree.child.stderr.take())?];
     let (exit, exited) = mpsc::channel();
     tree.on_exit(move || _ = exit.send(()))?;
-    let in_time = exited.recv_timeout(limit).is_ok();
+    let in_time = receive_until(&exited, limit, stopped).is_some();
     let status = tree.end()?;
     sweep();
     let [stdout, stderr] = streams.map(|stream| stream.recv_timeout(DRAIN).ok());

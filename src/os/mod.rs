@@ -11,14 +11,30 @@ mod unix;
 mod windows;
 
 pub use capture::{Captured, DRAIN, capture};
-pub use durable::{append, is_unlocked, lock, write_private, write_synced, write_whole};
+pub use durable::{append, is_unlocked, lock, replace, write_private, write_synced, write_whole};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+#[allow(unused_imports)]
+pub use {capture::capture_until, durable::lock_until};
 
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
 use std::{fs, io};
+
+/// The next message, unless the time is up or `stopped` says so first.
+fn receive_until<T>(from: &Receiver<T>, limit: Duration, stopped: &dyn Fn() -> bool) -> Option<T> {
+    const BETWEEN_ASKS: Duration = Duration::from_millis(50);
+    let start = Instant::now();
+    loop {
+        match from.recv_timeout(limit.saturating_sub(start.elapsed()).min(BETWEEN_ASKS)) {
+            Err(RecvTimeoutError::Timeout) if start.elapsed() < limit && !stopped() => {}
+            received => return received.ok(),
+        }
+    }
+}
 
 /// Whether `path` is `dir` or lies beneath it. Both must be resolved.
 pub fn is_within(path: &Path, dir: &Path) -> bool {

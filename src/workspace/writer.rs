@@ -77,7 +77,7 @@ impl<'a> Staged<'a> {
             }
         }
         // Some of these folders are gone, and some file systems cannot sync one.
-        folders(steps).into_iter().for_each(|dir| _ = os::sync_dir(&path(dir)));
+        folders(steps).into_iter().for_each(|dir| _ = os::flush_dir(&path(dir)));
         Ok(())
     }
 }
@@ -97,7 +97,7 @@ pub fn make(objects: &mut Objects, node: Node, path: &Path, purpose: Purpose) ->
             file.write_all(&objects.get(content)?)?;
             os::set_mode(path, mode)?;
             if let Purpose::StagedFor(_) = purpose {
-                os::sync_file(&file)?;
+                os::flush(&file)?;
             }
         }
         Node::Link { target } => {

@@ -22,9 +22,10 @@ pub fn private_dir() -> DirBuilder {
     builder
 }
 
-/// Makes the names in a folder survive a power cut.
-pub fn sync_dir(dir: &Path) -> io::Result<()> {
-    super::sync_file(&File::open(dir)?)
+/// Whether a file of this name would be taken for a device. Only Windows has such names.
+#[allow(dead_code)]
+pub fn is_device_name(_name: &[u8]) -> bool {
+    false
 }
 
 /// The one plain, absolute spelling of an existing path.
@@ -61,6 +62,11 @@ pub fn mode(file: &Metadata) -> u32 {
 
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+#[allow(dead_code)]
+pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(mode))
 }
 
 /// When the file last changed in any way, by a clock that programs cannot set, and which file it

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use std::{fs, io, ptr};
 
 pub type Mode = u32;
+pub type PollCount = c_ulong;
 pub const IGNORES_CASE: bool = false;
 pub const HAS_SUBREAPERS: bool = true;
 pub const O_NONBLOCK: c_int = 0o4000;
@@ -51,8 +52,10 @@ pub fn sandbox_works() -> bool {
     })
 }
 
-pub fn sync_file(file: &fs::File) -> io::Result<()> {
-    file.sync_all()
+/// Whether this program is only a stand-in that offers to install the real one. Linux has none.
+#[allow(dead_code)]
+pub fn is_stub(_program: &str) -> bool {
+    false
 }
 
 pub fn adopt_orphans() {

@@ -4,18 +4,19 @@
 //! `<sys/sysctl.h>`.
 
 use super::family::Process;
+use crate::os::{capture, is_program, path_from_bytes};
 use std::ffi::{c_int, c_uint, c_ulong, c_void};
-use std::os::fd::AsRawFd;
 use std::process::Command;
+use std::time::Duration;
 use std::{fs, io, ptr};
 
 pub type Mode = u16;
+pub type PollCount = c_uint;
 pub const IGNORES_CASE: bool = true;
 pub const HAS_SUBREAPERS: bool = false;
 pub const O_NONBLOCK: c_int = 0x4;
 pub const WNOWAIT: c_int = 0x20;
 pub const TIOCGWINSZ: c_ulong = 0x4008_7468;
-const ENOTSUP: c_int = 45;
 const F_GETFD: c_int = 1;
 const CTL_KERN: c_int = 1;
 const KERN_PROCARGS2: c_int = 49;
@@ -61,7 +62,6 @@ unsafe extern "C" {
     fn fcntl(file: c_int, command: c_int, ...) -> c_int;
     fn close(file: c_int) -> c_int;
     safe fn getsid(pid: i32) -> i32;
-    safe fn fsync(file: c_int) -> c_int;
 }
 
 pub fn own_command() -> io::Result<Command> {
@@ -72,15 +72,30 @@ pub fn sandbox_works() -> bool {
     true
 }
 
-/// The standard library asks for `F_FULLFSYNC`, which network shares do not have.
-pub fn sync_file(file: &fs::File) -> io::Result<()> {
-    match file.sync_all() {
-        Err(error) if error.raw_os_error() == Some(ENOTSUP) => match fsync(file.as_raw_fd()) {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        },
-        synced => synced,
-    }
+/// Whether this program on `PATH` is only a stand-in, which opens a dialog that offers to install
+/// the developer tools. Neither reading it nor asking `xcode-select` opens that.
+#[allow(dead_code)]
+pub fn is_stub(program: &str) -> bool {
+    const LOOKS_FOR_TOOLS: &[u8] = b"libxcselect";
+    let folders = std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+    let mut places = std::env::split_paths(&folders).map(|dir| dir.join(program));
+    let found = places.find(|path| is_program(path)).and_then(|path| path.canonicalize().ok());
+    let forwards =
+        |bytes: Vec<u8>| bytes.windows(LOOKS_FOR_TOOLS.len()).any(|part| part == LOOKS_FOR_TOOLS);
+    found.is_some_and(|path| {
+        path.starts_with("/usr/bin")
+            && lacks_developer_tools()
+            && fs::read(path).is_ok_and(forwards)
+    })
+}
+
+fn lacks_developer_tools() -> bool {
+    let mut ask = Command::new("/usr/bin/xcode-select");
+    capture(ask.arg("--print-path"), Duration::from_secs(10), || ()).is_ok_and(|answer| {
+        // The chosen folder is printed even after it was deleted.
+        let folder = path_from_bytes(answer.stdout.trim_ascii_end());
+        answer.code.is_some_and(|code| code != 0 || !folder.join("usr/bin").is_dir())
+    })
 }
 
 /// Nothing can be adopted. But pipes are not made close-on-exec in one step here, so we may have

@@ -1,10 +1,20 @@
-//! What Linux and macOS share. `system` is the little that differs between them.
+//! What Linux and macOS share. `system` and `disk` are the little that differs between them.
 
+#[allow(dead_code)]
+mod attributes;
 mod bell;
+#[cfg_attr(target_os = "linux", path = "linux_disk.rs")]
+#[cfg_attr(target_os = "macos", path = "macos_disk.rs")]
+#[allow(dead_code)]
+mod disk;
 mod family;
 mod files;
 mod interrupts;
+#[allow(dead_code)]
+mod pipe;
 mod shell;
+#[allow(dead_code)]
+mod sync;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
@@ -15,9 +25,17 @@ pub use bell::{listen, ring};
 pub use files::*;
 pub use interrupts::{catch_ctrl_c, catch_interrupts, was_interrupted};
 pub use shell::*;
-pub use system::{IGNORES_CASE, own_command, sandbox_works, sync_file};
+pub use system::{IGNORES_CASE, own_command, sandbox_works};
 pub use terminal::{enable_escape_codes, terminal_columns};
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
+#[allow(unused_imports)]
+pub use {
+    attributes::{inherit_owner, keep_attributes},
+    disk::{flush, is_placeholder, write_out},
+    pipe::has_input,
+    sync::{flush_all, flush_dir, write_out_dir},
+    system::is_stub,
+};
 
 pub const HOME_VARIABLE: &str = "HOME";
 

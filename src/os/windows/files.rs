@@ -14,22 +14,17 @@ pub(super) const PROGRAM_ENDINGS: [&str; 3] = ["exe", "cmd", "bat"];
 const ERROR_ACCESS_DENIED: i32 = 5;
 const ERROR_SHARING_VIOLATION: i32 = 32;
 const ERROR_DIR_NOT_EMPTY: i32 = 145;
-const FILE_READ_ATTRIBUTES: u32 = 0x80;
+pub(super) const FILE_READ_ATTRIBUTES: u32 = 0x80;
 const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
 const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
 const FILE_FLAG_OPEN_REPARSE_POINT: u32 = 0x0020_0000;
-const FILE_BASIC_INFO: i32 = 0;
+pub(super) const FILE_BASIC_INFO: i32 = 0;
 /// From 1601 to 1970, in the 100 ns that file times count.
 const TICKS_BEFORE_1970: u64 = 116_444_736_000_000_000;
 
 #[link(name = "kernel32")]
 unsafe extern "system" {
-    fn GetFileInformationByHandleEx(
-        file: RawHandle,
-        class: i32,
-        info: *mut [u64; 5],
-        size: u32,
-    ) -> i32;
+    fn GetFileInformationByHandleEx(file: RawHandle, class: i32, info: *mut u64, size: u32) -> i32;
 }
 
 pub fn private_file() -> OpenOptions {
@@ -40,13 +35,15 @@ pub fn private_dir() -> DirBuilder {
     DirBuilder::new()
 }
 
-pub fn sync_file(file: &File) -> io::Result<()> {
-    file.sync_all()
-}
-
-/// NTFS journals names by itself, and a folder cannot be flushed.
-pub fn sync_dir(_dir: &Path) -> io::Result<()> {
-    Ok(())
+/// Whether a file of this name would be taken for a device, as `nul` and `Aux.txt` are.
+#[allow(dead_code)]
+pub fn is_device_name(name: &[u8]) -> bool {
+    let name = String::from_utf8_lossy(name).to_ascii_uppercase();
+    let stem = name.split(['.', ':']).next().unwrap_or_default().trim_end_matches(' ');
+    match stem.strip_prefix("COM").or(stem.strip_prefix("LPT")) {
+        Some(port) => port.parse().is_ok_and(|digit| matches!(digit, '1'..='9' | '¹' | '²' | '³')),
+        None => ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&stem),
+    }
 }
 
 /// The one plain, absolute spelling of an existing path.
@@ -86,14 +83,30 @@ pub fn mode(file: &Metadata) -> u32 {
 }
 
 pub fn set_mode(path: &Path, wanted: u32) -> io::Result<()> {
-    let file = fs::symlink_metadata(path)?;
+    change_for(&fs::symlink_metadata(path)?, wanted)
+        .map_or(Ok(()), |new| fs::set_permissions(path, new))
+}
+
+#[allow(dead_code)]
+pub fn set_file_mode(file: &File, wanted: u32) -> io::Result<()> {
+    change_for(&file.metadata()?, wanted).map_or(Ok(()), |new| file.set_permissions(new))
+}
+
+/// The permissions that give a file this mode, unless it has it already.
+fn change_for(file: &Metadata, wanted: u32) -> Option<fs::Permissions> {
     let mut permissions = file.permissions();
     permissions.set_readonly(wanted & 0o200 == 0);
-    if file.is_file() && permissions != file.permissions() {
-        fs::set_permissions(path, permissions)
-    } else {
-        Ok(())
-    }
+    (file.is_file() && permissions != file.permissions()).then_some(permissions)
+}
+
+/// One class of facts about a file, in a structure of at most `WORDS` words.
+pub(super) fn information<const WORDS: usize>(file: &File, class: i32) -> io::Result<[u64; WORDS]> {
+    let (mut info, size) = ([0; WORDS], 8 * WORDS as u32);
+    // SAFETY: the size is that of the buffer.
+    check(unsafe {
+        GetFileInformationByHandleEx(file.as_raw_handle(), class, info.as_mut_ptr(), size)
+    })?;
+    Ok(info)
 }
 
 /// Opens a file, folder or link, and never a link's target.
@@ -107,12 +120,8 @@ pub(super) fn open_itself(path: &Path, access: u32) -> io::Result<File> {
 /// A folder's listing has neither, and can lag behind the file.
 pub fn change_marks(path: impl FnOnce() -> PathBuf, _file: &Metadata) -> (Duration, u64) {
     let ask = || {
-        let (file, mut info) = (open_itself(&path(), FILE_READ_ATTRIBUTES)?, [0; 5]);
-        // SAFETY: `FILE_BASIC_INFO` is four times and the attributes, padded to 40 bytes.
-        check(unsafe {
-            GetFileInformationByHandleEx(file.as_raw_handle(), FILE_BASIC_INFO, &mut info, 40)
-        })?;
-        let [created, _accessed, written, changed, _] = info;
+        let file = open_itself(&path(), FILE_READ_ATTRIBUTES)?;
+        let [created, _accessed, written, changed, _] = information(&file, FILE_BASIC_INFO)?;
         // FAT keeps no change time.
         io::Result::Ok((
             Duration::from_nanos(

@@ -1,10 +1,16 @@
 //! Windows. The declarations are those of `<windows.h>`.
 
+#[allow(dead_code)]
+mod attributes;
 mod bell;
 mod console;
 mod files;
 mod links;
+#[allow(dead_code)]
+mod pipe;
 mod shell;
+#[allow(dead_code, unused_imports)]
+mod sync;
 mod tree;
 
 pub use bell::{listen, ring};
@@ -16,6 +22,12 @@ pub use files::*;
 pub use links::{copy_link, symlink};
 pub use shell::*;
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
+#[allow(unused_imports)]
+pub use {
+    attributes::{inherit_owner, is_placeholder, keep_attributes},
+    pipe::has_input,
+    sync::{flush, flush_all, flush_dir, write_out, write_out_dir},
+};
 
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle, RawHandle};
 use std::path::{Path, PathBuf};
@@ -62,6 +74,12 @@ pub fn sandbox_works() -> bool {
     info[0] = size_of_val(&info) as u32;
     // SAFETY: the buffer is as large as it says.
     unsafe { RtlGetVersion(&mut info) == 0 && info[3] >= FIRST_BUILD_WITH_SANDBOX }
+}
+
+/// Whether this program is only a stand-in that opens a dialog. That is for macOS.
+#[allow(dead_code)]
+pub fn is_stub(_program: &str) -> bool {
+    false
 }
 
 /// The names that a program called `name` may have, best first.

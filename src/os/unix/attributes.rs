@@ -1,0 +1,90 @@
+//! What a file has besides its bytes, mode and times.
+
+use super::disk;
+use std::ffi::{CStr, CString};
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, fchown, lchown};
+use std::path::Path;
+use std::sync::LazyLock;
+
+unsafe extern "C" {
+    safe fn geteuid() -> u32;
+}
+
+/// Gives `staged`, which will be renamed over `present`, all that `present` has besides its bytes,
+/// mode and times. Returns words for what could not be kept. The mode must be set afterwards, since
+/// a new owner or access list changes it.
+pub fn keep_attributes(
+    present: &Path,
+    present_metadata: &Metadata,
+    staged: &File,
+    _staged_path: &Path,
+) -> Vec<&'static str> {
+    if !present_metadata.is_file() && !present_metadata.is_symlink() {
+        return Vec::new();
+    }
+    let (owner, group) = (present_metadata.uid(), present_metadata.gid());
+    let now = staged.metadata().ok().map(|file| (file.uid(), file.gid()));
+    let mut lost = Vec::new();
+    // One at a time: anyone may choose among their groups, but only root can give a file away.
+    if now.is_none_or(|now| now.1 != group) && fchown(staged, None, Some(group)).is_err() {
+        lost.push("group");
+    }
+    if present_metadata.is_file()
+        && let Ok(path) = CString::new(present.as_os_str().as_bytes())
+    {
+        lost.extend(copy_extended(&path, staged));
+        lost.extend(disk::copy_other_attributes(&path, present_metadata, staged));
+    }
+    if now.is_none_or(|now| now.0 != owner) && fchown(staged, Some(owner), None).is_err() {
+        lost.push("owner");
+    }
+    lost.extend((present_metadata.nlink() > 1).then_some("hard links"));
+    lost
+}
+
+fn copy_extended(from: &CStr, to: &File) -> Vec<&'static str> {
+    const EXTENDED: &str = "extended attributes";
+    let list = match read_sized(|buffer| disk::list_attributes(from, buffer)) {
+        Ok(list) => list,
+        Err(error) if error.raw_os_error() == Some(disk::ENOTSUP) => return Vec::new(),
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => return Vec::new(),
+        Err(_) => return vec![EXTENDED],
+    };
+    let names = list.split_inclusive(|&byte| byte == 0).flat_map(CStr::from_bytes_with_nul);
+    let mut names: Vec<_> = names.filter(|name| !disk::SET_BY_SYSTEM.contains(name)).collect();
+    // Linux's access list goes last, as it may take away our right to set the others.
+    let is_access_list = |name: &CStr| name.to_bytes().starts_with(b"system.");
+    names.sort_by_key(|name| is_access_list(name));
+    let copied = |name: &CStr| {
+        // Any write takes a program's capabilities away, and so must new bytes.
+        name != c"security.capability"
+            && read_sized(|buffer| disk::get_attribute(from, name, buffer))
+                .is_ok_and(|value| disk::set_attribute(to, name, &value))
+    };
+    let word = |name| if is_access_list(name) { "access list" } else { EXTENDED };
+    let mut lost: Vec<_> = names.into_iter().filter(|name| !copied(name)).map(word).collect();
+    lost.dedup();
+    lost
+}
+
+/// For a call that gives the size it needs when its buffer is empty.
+fn read_sized(read: impl Fn(&mut [u8]) -> isize) -> io::Result<Vec<u8>> {
+    let size = |result| usize::try_from(result).map_err(|_| io::Error::last_os_error());
+    let mut bytes = vec![0; size(read(&mut []))?];
+    if !bytes.is_empty() {
+        let filled = size(read(&mut bytes))?;
+        bytes.truncate(filled);
+    }
+    Ok(bytes)
+}
+
+/// What root makes in someone's folder must stay theirs to change. A link is not followed.
+pub fn inherit_owner(path: &Path, folder: &Metadata) {
+    static IS_ROOT: LazyLock<bool> = LazyLock::new(|| geteuid() == 0);
+    if *IS_ROOT {
+        let _ = lchown(path, Some(folder.uid()), Some(folder.gid()));
+    }
+}
