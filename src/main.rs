@@ -1,4 +1,4 @@
-//! Chooses between the MCP server, a job's runner and a command.
+//! Chooses between the MCP server, a job's runner, its recovery and a command.
 
 mod agy;
 mod cli;
@@ -22,6 +22,11 @@ fn main() -> ExitCode {
         }
         Some(first) if first == job::launch::RUNNER => {
             job::runner::main(&words.nth(1).unwrap_or_default().to_string_lossy());
+            ExitCode::SUCCESS
+        }
+        Some(first) if first == job::recovery::RECOVERER => {
+            let mut words = words.skip(1).map(|word| word.to_string_lossy().into_owned());
+            job::recovery::main(&words.next().unwrap_or_default(), words.next().as_deref());
             ExitCode::SUCCESS
         }
         Some(_) => cli::main(words),

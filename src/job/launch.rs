@@ -2,7 +2,7 @@
 //! runner gives it its name, which makes the job exist.
 
 use super::spec::Spec;
-use super::{Job, JobId, conversations, policy, record, ticket};
+use super::{Job, JobId, conversations, last_words, policy, record, ticket};
 use crate::config::{Config, JOBS_DIR};
 use crate::os;
 use crate::util::error::{At, Error, Reason, Result};
@@ -55,15 +55,16 @@ type Pipes = (ChildStdin, ChildStdout);
 fn hand_over(job: &Job, (mut request, answer): Pipes) -> Result<Launched> {
     // A runner that cannot hear this has given its reason, or none.
     let _ = request.write_all(READY);
-    let line = BufReader::new(answer).lines().next().and_then(io::Result::ok).unwrap_or_default();
-    match Receipt::from_slice(line.as_bytes()).unwrap_or_default() {
+    match read_answer(answer).unwrap_or_default() {
         Receipt { job: Some(id), duplicate, .. } => {
             Ok(Launched { job: job.sibling(id), duplicate })
         }
         Receipt { refusal, .. } => Err(refusal.unwrap_or_else(|| {
-            not_started(
-                &"it ended without a word; antigravity_job_status shows whether the job exists",
-            )
+            let how = last_words::read(job)
+                .map_or("without a word".into(), |words| format!("with \"{words}\""));
+            not_started(&format!(
+                "it ended {how}; antigravity_job_status shows whether the job exists"
+            ))
         })),
     }
 }
@@ -72,12 +73,14 @@ fn hand_over(job: &Job, (mut request, answer): Pipes) -> Result<Launched> {
 fn prepare(job: &Job, spec: &Spec, prompt: &str) -> Result<Pipes> {
     // By this file the clean-up knows a folder as ours.
     os::write_private(&job.file("lock"), b"").map_err(not_saved)?;
-    let (id, (sender, started)) = (job.id, mpsc::channel());
-    let keep = move || match start_runner(id) {
+    let (same, (sender, started)) = (job.clone(), mpsc::channel());
+    let keep = move || match start_own(&same, &[RUNNER, &same.id.to_string()]) {
         Ok(mut runner) => {
             let pipes = runner.stdin.take().zip(runner.stdout.take());
             let _ = sender.send(pipes.ok_or(io::ErrorKind::BrokenPipe.into()));
             let _ = runner.wait();
+            // A runner that took no job empties its folder, which Windows keeps while its log is open.
+            let _ = fs::remove_dir(same.dir());
         }
         Err(error) => _ = sender.send(Err(error)),
     };
@@ -96,10 +99,20 @@ fn make_folder(job: &Job) -> io::Result<()> {
     os::private_dir().create(job.dir()).at(job.dir())
 }
 
-fn start_runner(job: JobId) -> io::Result<Child> {
+/// Starts this program again, to work on a job whether or not we live on.
+pub(super) fn start_own(job: &Job, words: &[&str]) -> io::Result<Child> {
     let mut command = os::own_command()?;
-    command.args([RUNNER, &job.to_string()]);
-    os::spawn_detached(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))
+    command.args(words).stdin(Stdio::piped()).stdout(Stdio::piped());
+    os::spawn_detached(command.stderr(last_words::log(job).map_or(Stdio::null(), Stdio::from)))
+}
+
+/// The one line that such a process prints. It goes on even if nobody listens any more.
+pub(super) fn answer(value: &impl Json) {
+    let _ = io::stdout().write_all(value.to_line().as_bytes());
+}
+
+pub(super) fn read_answer<T: Json>(output: ChildStdout) -> Option<T> {
+    T::from_slice(BufReader::new(output).lines().next()?.ok()?.as_bytes())
 }
 
 fn not_started(problem: &dyn std::fmt::Display) -> Error {

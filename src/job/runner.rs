@@ -1,6 +1,6 @@
 //! The process that owns one job, from its record to its result.
 
-use super::launch::{READY, Receipt, STAGED_RECORD, not_saved};
+use super::launch::{READY, Receipt, STAGED_RECORD, answer, not_saved};
 use super::queue::{self, Admission, Standing};
 use super::spec::Spec;
 use super::supervisor::Supervisor;
@@ -9,9 +9,8 @@ use super::{Job, JobId, cleanup, journal::Journal, record, term};
 use crate::config::Config;
 use crate::os;
 use crate::util::error::{At, Reason, Result, invalid};
-use crate::util::json::Json;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -39,11 +38,6 @@ pub fn main(id: &str) {
         Ok(Err(twin)) => answer(&Receipt { job: Some(twin.id), duplicate: true, refusal: None }),
         Err(refusal) => answer(&Receipt { refusal: Some(refusal), ..Receipt::default() }),
     }
-}
-
-/// The job goes on even if the server is gone.
-fn answer(receipt: &Receipt) {
-    let _ = io::stdout().write_all(receipt.to_line().as_bytes());
 }
 
 /// Hands out the job's id once its folder would survive a power cut.

@@ -132,3 +132,95 @@ fn a_server_still_starts_jobs_after_its_binary_is_replaced() {
     fs::rename(world.write("newer", "not a program"), &copy).unwrap();
     server.run(plain!()).answered("Done.");
 }
+
+#[test]
+fn the_last_words_of_a_runner_are_in_its_report() {
+    let (world, server) = setup();
+    let [silent, crashed] = [(); 2].map(|()| server.start(task!([["hang"]], "read_only": true)));
+    for job in [&silent, &crashed] {
+        world.await_agy(job);
+        world.kill_runner(job);
+    }
+    let words = format!("thread 'main' panicked at a.rs:1:\nIt broke.\n{}", "frame\n".repeat(9999));
+    fs::write(world.job_file(&crashed, "runner.log"), words).unwrap();
+    server.result(&silent).failed("interrupted").lacks("warnings");
+    server.result(&crashed).failed("interrupted").mentions("warnings", "a.rs:1: It broke.");
+}
+
+/// Lets a process, and those that it starts from now on, have only a little more memory.
+#[cfg(target_os = "linux")]
+fn cap_memory(pid: u32, more_megabytes: u64) {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let used = status.split("VmData:").nth(1).unwrap().split_whitespace().next().unwrap();
+    let cap = (used.parse::<u64>().unwrap() << 10) + (more_megabytes << 20);
+    let limits = [format!("--pid={pid}"), format!("--data={cap}"), "--core=0".into()];
+    assert!(std::process::Command::new("prlimit").args(limits).status().unwrap().success());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_runner_that_runs_out_of_memory_says_so() {
+    let (world, server) = setup();
+    let steps = json!([world.gate(), ["flood", 15_000_000, 15_000_000], ["hang"]]);
+    let job = server.start(json!({"prompt": script(steps), "read_only": true}));
+    world.await_agy(&job);
+    cap_memory(world.runner(&job), 1);
+    world.open_gate();
+    let log = world.job_file(&job, "runner.log");
+    server
+        .result(&job)
+        .failed("interrupted")
+        .mentions("warnings", "memory allocation")
+        .mentions("warnings", log.to_str().unwrap());
+    assert!(fs::read_to_string(log).unwrap().contains("memory allocation"));
+}
+
+/// The system kills this server, or a child of it, that writes far into a file such as an archive.
+#[cfg(unix)]
+fn server_that_dies_of_archives(world: &World) -> Server {
+    let limited = "ulimit -c 0; ulimit -f 16; exec \"$0\"";
+    world.connect(world.command_for("/bin/sh").args(["-c", limited, BINARY]))
+}
+
+#[cfg(unix)]
+#[test]
+fn a_job_whose_recovery_dies_takes_down_no_listing_and_loses_no_work() {
+    for isolate in [false, true] {
+        let (world, server) = setup();
+        let steps =
+            json!([["write", "a", "job"], ["partial", "So far"], ["command", "make"], ["hang"]]);
+        let job = server.start(json!({"prompt": script(steps), "isolate": isolate}));
+        let dir = world.await_agy(&job)["cwd"].as_str().unwrap().to_owned();
+        server.await_status(&job, "progress", "make");
+        world.kill_runner(&job);
+        let frail = server_that_dies_of_archives(&world);
+        assert_eq!(frail.jobs(json!({})), [job.id()]);
+        let report = frail.result(&job).failed("interrupted").is("answer", "So far");
+        report.lacks("changes").mentions("warnings", "could not be recorded");
+        if isolate {
+            report.mentions("warnings", &dir);
+        }
+        assert_eq!(fs::read_to_string(format!("{dir}/a")).unwrap(), "job");
+        server.run(plain!()).succeeded();
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_dead_job_whose_output_is_too_much_to_read_takes_down_no_server() {
+    let (world, server) = setup();
+    let steps = json!([["flood", 15_000_000, 15_000_000], ["command", "make"], ["hang"]]);
+    let job = server.start(json!({"prompt": script(steps), "read_only": true}));
+    let running = server.await_status(&job, "progress", "make");
+    world.kill_runner(&job);
+    let frail = world.server();
+    cap_memory(frail.pid(), 5);
+    assert_eq!(frail.jobs(json!({})), [job.id()]);
+    frail
+        .result(&job)
+        .failed("interrupted")
+        .is("conversation_id", running.conversation())
+        .mentions("message", "could not be read")
+        .mentions("warnings", "memory allocation");
+    server.resume(plain!("job_id": job.id())).answered("Done.");
+}

@@ -53,9 +53,9 @@ class Killer:
     def _job_of_runner(self, process: Process) -> str | None:
         if "__runner" not in process.entries("cmdline"):
             return None
-        # Its own job's lock is the first file that it opens.
+        # Its own job's lock is the first file that it opens, after the log that it is given.
         for file in process.open_files():
-            if file.parent.parent == self._site.scratch.jobs:
+            if file.parent.parent == self._site.scratch.jobs and file.name != "runner.log":
                 is_job = file.name == "lock" and file.parent.name != "queue"
                 return file.parent.name if is_job else None
         return None
