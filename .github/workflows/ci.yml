@@ -42,6 +42,16 @@ jobs:
           rustup toolchain install "$version" --profile minimal
           cargo "+$version" check --locked --all-targets
 
+  upgrade:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the earlier releases are built from history
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: scripts/check-upgrade
+
   archives:
     if: github.ref_type == 'tag'
     strategy:
@@ -79,7 +89,7 @@ jobs:
           if-no-files-found: error
 
   publish:
-    needs: [test, oldest-rust, archives]
+    needs: [test, oldest-rust, upgrade, archives]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
