@@ -40,9 +40,12 @@ pub fn copy(copy: &Path, project: &Path) -> String {
     )
 }
 
-pub fn fix(command: &str, how: &str, output: &str) -> String {
+pub fn fix(command: &str, how: &str, output: &str, has_schema: bool) -> String {
+    // The round's value replaces the first turn's.
+    let value =
+        if has_schema { " Give the structured output for the whole task again." } else { "" };
     format!(
         "Your work was checked with `{command}`, which {how}. Fix the cause, and do not weaken \
-         the check. The end of its output:\n\n{output}"
+         the check.{value} The end of its output:\n\n{output}"
     )
 }

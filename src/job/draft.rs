@@ -6,7 +6,7 @@ use super::spec::Spec;
 use super::supervisor::Exit;
 use super::turn::users_file;
 use super::{Job, queue, record};
-use crate::agy::events::{Event, Step, StepKind, Usage};
+use crate::agy::events::{Ending, Event, Step, StepKind, Usage};
 use crate::agy::verdict::{Evidence, Stop, judge};
 use crate::config::Access;
 use crate::os;
@@ -15,22 +15,21 @@ use crate::util::json::Json;
 use crate::util::{clock, lines};
 use crate::workspace::FileChange;
 use std::io;
+use std::mem::take;
 
 const LOG_TAIL: u64 = 256 << 10;
 
 #[derive(Default)]
 pub struct Draft {
     pub outcome: Outcome,
-    answer: Answer,
+    /// One for each turn: the task's, then each fix round's.
+    answers: Vec<Answer>,
     structured_output: String,
     changes: String,
     broke_rules: bool,
 }
 
-#[derive(Default)]
 enum Answer {
-    #[default]
-    None,
     Final(String),
     /// agy gave no final text, so the pieces in its output from this offset are joined.
     Pieces(u64),
@@ -116,11 +115,57 @@ impl Draft {
         outcome.progress = turn.recent.into();
         let ending = turn.ending.unwrap_or_default();
         outcome.num_turns = ending.num_turns.or(outcome.num_turns);
-        self.answer = ending
-            .response
-            .filter(|text| !text.trim().is_empty())
-            .map_or(Answer::Pieces(output_start), Answer::Final);
-        self.structured_output = ending.structured_output.unwrap_or_default();
+        if self.answers.is_empty() && output_start > 0 {
+            self.recall_turns_before(job, output_start);
+        }
+        self.add_answer(ending, Answer::Pieces(output_start));
+    }
+
+    /// A round that gives no structured output leaves the last one standing.
+    fn add_answer(&mut self, ending: Ending, otherwise: Answer) {
+        let text = ending.response.filter(|text| !text.trim().is_empty());
+        self.answers.push(text.map_or(otherwise, Answer::Final));
+        if let Some(value) = ending.structured_output {
+            self.structured_output = value;
+        }
+    }
+
+    /// The answers that a runner held when it died in a fix round. Each of those turns has a result.
+    fn recall_turns_before(&mut self, job: &Job, offset: u64) {
+        let events = |start| job.replay(start).into_iter().flatten();
+        let earlier = events(0).count().saturating_sub(events(offset).count());
+        let mut pieces = String::new();
+        for event in events(0).take(earlier) {
+            match event {
+                Event::Result(ending) => self.add_answer(ending, Answer::Final(take(&mut pieces))),
+                other => pieces.extend(piece_of(other)),
+            }
+        }
+    }
+
+    /// The whole answer: the task's, then that of each fix round that said something.
+    fn each_piece(
+        &self,
+        job: &Job,
+        mut each: impl FnMut(&str) -> io::Result<()>,
+    ) -> io::Result<()> {
+        for (round, answer) in self.answers.iter().enumerate() {
+            let mut heading = (round > 0).then(|| format!("\n\nFix round {round}:\n"));
+            let mut write = |piece: &str| {
+                heading.take().map_or(Ok(()), |heading| each(&heading)).and_then(|()| each(piece))
+            };
+            match answer {
+                Answer::Final(text) => write(text)?,
+                Answer::Pieces(start) => {
+                    let is_last = round + 1 == self.answers.len();
+                    (job.replay(*start).into_iter().flatten())
+                        .take_while(|event| is_last || !matches!(event, Event::Result(_)))
+                        .filter_map(piece_of)
+                        .try_for_each(|piece| write(&piece))?
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Writes the result, which ends the job, and gives up its claims.
@@ -133,37 +178,23 @@ impl Draft {
         }
         self.outcome.structured_bytes = self.structured_output.len() as u64;
         self.outcome.changes_bytes = self.changes.len() as u64;
-        self.answer.each_piece(job, |piece| {
-            self.outcome.answer_bytes += piece.len() as u64;
+        let mut answer_bytes = 0;
+        self.each_piece(job, |piece| {
+            answer_bytes += piece.len() as u64;
             Ok(())
         })?;
+        self.outcome.answer_bytes = answer_bytes;
         os::write_whole(&job.file("result"), |file| {
             record::write_header(file, &self.outcome)?;
             file.write_all(self.structured_output.as_bytes())?;
             file.write_all(self.changes.as_bytes())?;
-            self.answer.each_piece(job, |piece| file.write_all(piece.as_bytes()))
+            self.each_piece(job, |piece| file.write_all(piece.as_bytes()))
         })?;
         queue::give_up_claims(job)
     }
 }
 
-impl Answer {
-    fn each_piece(
-        &self,
-        job: &Job,
-        mut each: impl FnMut(&str) -> io::Result<()>,
-    ) -> io::Result<()> {
-        match self {
-            Answer::None => Ok(()),
-            Answer::Final(text) => each(text),
-            Answer::Pieces(start) => {
-                job.replay(*start).into_iter().flatten().try_for_each(|event| match event {
-                    Event::Step(Step {
-                        kind: StepKind::Response { text: Some(piece) }, ..
-                    }) => each(&piece),
-                    _ => Ok(()),
-                })
-            }
-        }
-    }
+fn piece_of(event: Event) -> Option<String> {
+    let Event::Step(Step { kind: StepKind::Response { text }, .. }) = event else { return None };
+    text
 }

@@ -1,7 +1,7 @@
 //! What a job must pass before each turn. Access is refused here, and never widened.
 
-use super::conversations;
 use super::spec::Spec;
+use super::{conversations, verify};
 use crate::agy::commands::check_command;
 use crate::agy::extensions::Extensions;
 use crate::agy::permissions::check_dir;
@@ -48,6 +48,14 @@ pub fn check_access(config: &Config, needed: Access, what: &str) -> Result<()> {
     )))
 }
 
+pub fn check_verify_command(config: &Config, spec: &Spec) -> Result<()> {
+    let Some(command) = &spec.verify_command else { return Ok(()) };
+    check_access(config, Access::Full, "verify_command")?;
+    verify::check_form(command)?;
+    // The runner asks again once it knows where the copy is.
+    verify::check_place(command, if spec.isolate { &config.home } else { &spec.cwd })
+}
+
 /// The checks whose answer does not change while a job waits.
 pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
     if config.inside_job {
@@ -64,15 +72,7 @@ pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
     if !spec.allow_commands.is_empty() {
         check_access(config, Access::Full, "allow_commands")?;
     }
-    if let Some(command) = &spec.verify_command {
-        check_access(config, Access::Full, "verify_command")?;
-        if !os::SHELL_RUNS_SEVERAL_LINES && command.trim().contains(['\r', '\n']) {
-            return Err(invalid(
-                "verify_command has several lines, and this system's shell would run only the \
-                 first. Join them with &&.",
-            ));
-        }
-    }
+    check_verify_command(config, spec)?;
     spec.allow_commands.iter().try_for_each(|command| check_command(command))?;
     for dir in [&spec.cwd].into_iter().chain(&spec.add_dirs) {
         check_dir(dir)?;

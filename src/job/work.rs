@@ -59,6 +59,9 @@ impl<'a> Work<'a> {
         self.join_conversation()?;
         self.check_stop()?;
         self.isolate()?;
+        if let Some(command) = &self.spec.verify_command {
+            verify::check_place(command, &self.dir())?;
+        }
         self.turn(&brief::task(prompt, self.spec.execute))?;
         match &self.spec.verify_command {
             Some(command) => self.verify_and_fix(command),
@@ -246,19 +249,25 @@ impl<'a> Work<'a> {
                 .map_or("was killed".into(), |code| format!("exited with code {code}"));
             self.conversation =
                 self.draft.outcome.conversation.clone().filter(|id| is_conversation_id(id));
-            if rounds == self.spec.fix_rounds
+            let failed = format!("`{}` {how}", clip(command, 300));
+            if let Some(obstacle) = verify::obstacle(command, verify, &dir) {
+                return Err(Reason::VerifyFailed.because(format!(
+                    "{failed}, which agy cannot fix. {obstacle}; then call antigravity_continue to \
+                     check again."
+                )));
+            } else if rounds == self.spec.fix_rounds
                 || self.wrote_extensions
                 || self.conversation.is_none()
             {
                 return Err(Reason::VerifyFailed.because(format!(
-                    "`{}` {how}; verify.output holds the end of what it printed. Call \
-                     antigravity_continue with the same verify_command to have that fixed.",
-                    clip(command, 300)
+                    "{failed}; verify.output holds the end of what it printed. Call \
+                     antigravity_continue to have that fixed."
                 )));
             }
             rounds += 1;
             verify.rounds = rounds;
-            let request = brief::fix(command, &how, &verify.output);
+            let request =
+                brief::fix(command, &how, &verify.output, self.spec.json_schema.is_some());
             self.job.announce(&format!(
                 "verify_command {how}; fix round {rounds} of {}",
                 self.spec.fix_rounds

@@ -93,7 +93,8 @@ const WORK_OPTIONS: &[Arg] = &[
     Arg::new(
         "verify_command",
         Kind::Text,
-        "Shell command run outside any sandbox after agy succeeds; non-zero fails the job.",
+        "Run unsandboxed after agy succeeds, by bash -e -o pipefail (Windows: cmd); any failing \
+         step fails the job.",
     ),
     Arg::new(
         "fix_rounds",

@@ -60,7 +60,7 @@ fn a_failing_tail_goes_back_to_the_conversation_and_usage_is_summed() {
         [["turns", [["write", "try", "x"], ["say", "Tried."]], [["write", "fix", "x"], ["say", "Fixed."]]]],
         "verify_command": command, "fix_rounds": 5
     ));
-    job.answered("Fixed.").is("num_turns", 2).changed(&["fix", "try"]);
+    job.answered("Tried.\n\nFix round 1:\nFixed.").is("num_turns", 2).changed(&["fix", "try"]);
     assert_verified(&job, true, 0, 1);
     // Four model calls.
     assert_eq!(job["usage"]["total_tokens"], 480);
@@ -187,4 +187,42 @@ fn no_line_of_the_command_is_passed_over() {
     } else {
         assert_verified(&two_lines, false, 7, 0);
     }
+}
+
+#[test]
+fn the_answer_starts_with_the_first_turns_however_the_rounds_end() {
+    let (_world, server) = setup();
+    let first = json!([["say", "Run the migration."]]);
+    let run = |rounds: Value| {
+        server.run(task!([["turns", first, [["say", "Fixed the lint."]], rounds]], "verify_command": "exit 1", "fix_rounds": 2))
+    };
+    let both = "Run the migration.\n\nFix round 1:\nFixed the lint.";
+    let all = format!("{both}\n\nFix round 2:\nAgain.");
+    run(json!([["say", "Again."]])).failed("verify_failed").is("answer", &*all);
+    run(json!([["fail", "It broke."]])).failed("agy_error").is("answer", both);
+    run(json!([["partial", "Again."], ["exit", 7]])).is("answer", &*all).is("partial", true);
+}
+
+#[test]
+fn the_first_answer_outlives_a_runner_that_dies_in_a_round() {
+    let (world, server) = setup();
+    let job = server.start(task!(
+        [["turns", [["say", "Run the migration."]], [["hang"]]]],
+        "verify_command": "exit 1", "fix_rounds": 1
+    ));
+    world.await_agy(&job);
+    world.kill_runner(&job);
+    server.result(&job).failed("interrupted").is("answer", "Run the migration.");
+}
+
+#[test]
+fn a_round_that_fails_leaves_the_structured_output() {
+    let (world, server) = setup();
+    let first = json!([["say", "Done."], ["result", {"structured_output": {"run": "migrate"}}]]);
+    let job = server.run(task!(
+        [["turns", first, [["fail", "It broke."]]]],
+        "verify_command": "exit 1", "fix_rounds": 1, "json_schema": {"type": "object"}
+    ));
+    job.failed("agy_error").is("structured_output", json!({"run": "migrate"}));
+    assert!(world.agy(&job).prompt().contains("for the whole task"));
 }

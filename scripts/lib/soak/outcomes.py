@@ -71,7 +71,7 @@ def own_answer(ledger: Ledger, spans: Mapping[Task, Span]) -> Iterator[str]:
                 yield f"{_name(job)} carries another's answer: {answer!r}"
             elif report["status"] != "succeeded":
                 continue
-            elif answer != task.answer(task.rounds):
+            elif answer != task.whole_answer:
                 yield f"{_name(job)} succeeded with the answer {answer!r}"
             elif task not in spans or spans[task].conversations != {report["conversation_id"]}:
                 yield f"{_name(job)} did not run in the conversation that it names"

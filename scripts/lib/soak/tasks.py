@@ -67,6 +67,11 @@ class Task:
     def answer(self, turn: int) -> str:
         return f"The answer to {self.name}, turn {turn}."
 
+    @property
+    def whole_answer(self) -> str:
+        rounds = (f"\n\nFix round {n}:\n{self.answer(n)}" for n in range(1, self.rounds + 1))
+        return self.answer(0) + "".join(rounds)
+
     def gate(self, site: Site) -> Path:
         """The job cannot end by itself until this exists, so jobs meet at any machine's speed."""
         return site.cues / f"{self.name}.gate"

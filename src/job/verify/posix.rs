@@ -1,0 +1,437 @@
+//! Finding the failures that `bash -e -o pipefail` or `sh -e` would hide.
+//!
+//! A failure counts in one of two ways: `-e` ends the shell at once, or the status is the one that
+//! the enclosing command returns. `-e` is suspended for all that runs left of `&&` or `||`, under
+//! `!` and in a condition.
+
+use super::flaw::{Flaw, Found, Steps};
+use super::syntax::{Command, MAX_DEPTH, Pipeline, Statement, Word, is_assignment, parse};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+/// Functions that call each other can make a short line take for ever to follow.
+const MAX_COMMANDS: usize = 10_000;
+const NEVER_FAIL: [&str; 14] = [
+    ":", "true", "echo", "printf", "sleep", "export", "local", "declare", "readonly", "unset",
+    "set", "trap", "break", "continue",
+];
+/// As a condition, these ask something; their failure is an answer.
+const QUESTIONS: [&str; 11] =
+    ["[", "test", "let", "grep", "egrep", "rg", "command", "which", "type", "hash", "read"];
+/// After a failure these show it or tidy up. They are no second way to pass.
+const REPORTS: [&str; 12] =
+    ["echo", "printf", "cat", "tail", "head", "ls", "tee", "grep", "sleep", "rm", "kill", "pkill"];
+/// These run the program that is named after their options.
+const WRAPPERS: [&str; 6] = ["env", "exec", "nice", "nohup", "time", "timeout"];
+const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
+
+pub fn read(line: &str, pipefail: bool) -> Result<Steps, Found> {
+    let mut walk = Walk { options: Options { errexit: true, pipefail }, ..Walk::default() };
+    walk.line(line, Place::LAST)?;
+    match (walk.switched_off, walk.waived) {
+        (Some(part), _) if !walk.exits_by_variable => Flaw::SwitchedOff.at(&part),
+        (_, Some(part)) if walk.steps.programs.is_empty() => Flaw::NeverFails.at(&part),
+        _ => Ok(walk.steps),
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Options {
+    errexit: bool,
+    pipefail: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    /// What encloses the command looks at its status.
+    seen: bool,
+    /// `-e` does not apply here.
+    suspended: bool,
+}
+
+impl Place {
+    const LAST: Place = Place { seen: true, suspended: false };
+    const TESTED: Place = Place { seen: true, suspended: true };
+}
+
+/// What the commands that run after a failure make of it.
+#[derive(Clone, Copy, PartialEq)]
+enum Handling {
+    /// They end the shell or the function with a failure.
+    Exits,
+    Fails,
+    /// They say that the failure does not matter, or note it for later.
+    Waives,
+    Hides,
+    /// They try another way, whose status then counts.
+    FallsBack,
+}
+
+impl Handling {
+    fn fails(self) -> bool {
+        matches!(self, Handling::Exits | Handling::Fails)
+    }
+}
+
+/// Whether a part of the check can fail.
+type Walked = Result<bool, Found>;
+
+#[derive(Default)]
+struct Walk {
+    options: Options,
+    steps: Steps,
+    functions: HashMap<String, Rc<Command>>,
+    /// A part whose failure the check ignores on purpose.
+    waived: Option<String>,
+    /// A `set` that turns an option off, which is sound if the check keeps its own status.
+    switched_off: Option<String>,
+    exits_by_variable: bool,
+    /// A background command that has not been killed.
+    background: Option<String>,
+    depth: usize,
+    commands: usize,
+}
+
+impl Walk {
+    fn line(&mut self, line: &str, place: Place) -> Walked {
+        parse(line).map_or_else(|| Flaw::Unreadable.at(line), |list| self.list(&list, place))
+    }
+
+    fn stops(&self, place: Place) -> bool {
+        self.options.errexit && !place.suspended
+    }
+
+    /// The place inside a subshell or a function, whose own status `-e` acts on.
+    fn within(&self, place: Place) -> Place {
+        Place { seen: place.seen || self.stops(place), ..place }
+    }
+
+    /// Forgets the steps from this one on: their failure does not fail the check.
+    fn waive(&mut self, from: usize, part: &str) {
+        if from < self.steps.programs.len() {
+            self.steps.programs.truncate(from);
+            self.waived.get_or_insert_with(|| part.into());
+        }
+    }
+
+    fn list(&mut self, list: &[Statement], place: Place) -> Walked {
+        let mut can_fail = false;
+        for (at, statement) in list.iter().enumerate() {
+            let seen = list.get(at + 1).map_or(place.seen, reads_status);
+            if !statement.background {
+                can_fail |= self.statement(statement, Place { seen, ..place })?;
+            } else if at + 1 == list.len() && self.depth == 0 {
+                return Flaw::Background.at(&statement.text);
+            } else {
+                // It serves the steps that follow, as a server does.
+                self.background = Some(statement.text.clone());
+                self.waived.get_or_insert_with(|| statement.text.clone());
+            }
+        }
+        Ok(can_fail)
+    }
+
+    fn statement(&mut self, statement: &Statement, place: Place) -> Walked {
+        let Statement { text, pipelines, .. } = statement;
+        // The pipelines whose failure is, so far, the status of the statement.
+        let mut open: Vec<&Pipeline> = Vec::new();
+        let (mut first_open, mut exits) = (self.steps.programs.len(), false);
+        for (at, pipeline) in pipelines.iter().enumerate() {
+            let handling = handling_by(pipeline, true);
+            let jumps = matches!(name_of(pipeline), Some("break" | "continue"));
+            if pipeline.on_failure && !open.is_empty() {
+                let steps = open.iter().filter(|step| !is_question(step)).count();
+                if handling == Handling::Hides || (steps > 1 && !handling.fails()) {
+                    return Flaw::Handled.at(text);
+                } else if !handling.fails() {
+                    self.waive(first_open, text);
+                }
+                open.clear();
+            } else if !pipeline.on_failure
+                && (jumps || handling_by(pipeline, false) == Handling::Exits)
+            {
+                // In `a && exit 1`, a is a condition.
+                if open.iter().any(|test| test.commands.len() > 1) {
+                    return Flaw::TestedPipe.at(text);
+                }
+                self.waive(first_open, text);
+                open.clear();
+            }
+            if open.is_empty() {
+                first_open = self.steps.programs.len();
+            }
+            let place = if at + 1 == pipelines.len() { place } else { Place::TESTED };
+            let can_fail = self.pipeline(pipeline, place)?;
+            if can_fail && handling == Handling::Exits {
+                exits = true;
+            } else if can_fail {
+                open.push(pipeline);
+            }
+        }
+        let is_last =
+            |step: &Pipeline| pipelines.last().is_some_and(|last| std::ptr::eq(step, last));
+        match open.first().filter(|_| !place.seen) {
+            Some(step) if !is_last(step) => Flaw::AndList.at(text),
+            Some(step) if step.negated => Flaw::Negated.at(text),
+            Some(step) if !self.stops(place) && !is_compound(step) => Flaw::Sequence.at(text),
+            _ => Ok(exits || !open.is_empty()),
+        }
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline, place: Place) -> Walked {
+        if !pipeline.negated {
+            self.commands_of(pipeline, place)
+        } else if pipeline.commands.len() > 1 {
+            Flaw::TestedPipe.at(&pipeline.text)
+        } else {
+            self.commands_of(pipeline, Place::TESTED).map(|_| true)
+        }
+    }
+
+    fn commands_of(&mut self, pipeline: &Pipeline, place: Place) -> Walked {
+        let Pipeline { text, commands, .. } = pipeline;
+        let place = if commands.len() > 1 { self.within(place) } else { place };
+        self.steps.has_pipe |= commands.len() > 1;
+        let mut can_fail = false;
+        for command in commands {
+            if can_fail && !self.options.pipefail {
+                return Flaw::Pipe.at(text);
+            }
+            can_fail |= self.command(command, text, place)?;
+        }
+        Ok(can_fail)
+    }
+
+    fn command(&mut self, command: &Command, text: &str, place: Place) -> Walked {
+        self.commands += 1;
+        if self.commands > MAX_COMMANDS || self.depth > MAX_DEPTH {
+            return Flaw::Unreadable.at(text);
+        }
+        self.depth += 1;
+        let can_fail = match command {
+            Command::Simple { assignments, words } => self.simple(assignments, words, text, place),
+            Command::Group(list) => self.list(list, place),
+            Command::Subshell(list) => {
+                let place = self.within(place);
+                self.with_options(self.options, |walk| walk.list(list, place))
+            }
+            Command::If { test, then, otherwise } => {
+                self.condition(test, then, otherwise)?;
+                Ok(self.list(then, place)? | self.list(otherwise, place)?)
+            }
+            Command::Loop { test, until, body } => {
+                if pipelines_of(test).any(|test| test.commands.len() > 1 && test.negated == *until)
+                {
+                    return Flaw::TestedPipe.at(text);
+                }
+                self.list(body, Place { seen: false, ..place })
+            }
+            Command::Case(arms) => {
+                arms.iter().try_fold(false, |can_fail, arm| Ok(self.list(arm, place)? | can_fail))
+            }
+            Command::Function(name, body) => {
+                self.functions.insert(name.clone(), Rc::clone(body));
+                Ok(false)
+            }
+        };
+        self.depth -= 1;
+        can_fail
+    }
+
+    /// Runs `walk` as a shell of its own.
+    fn with_options(&mut self, options: Options, walk: impl FnOnce(&mut Walk) -> Walked) -> Walked {
+        let outer = std::mem::replace(&mut self.options, options);
+        let can_fail = walk(self);
+        self.options = outer;
+        can_fail
+    }
+
+    fn condition(
+        &mut self,
+        test: &[Statement],
+        then: &[Statement],
+        otherwise: &[Statement],
+    ) -> Result<(), Found> {
+        for pipeline in pipelines_of(test) {
+            let (failure, success) =
+                if pipeline.negated { (then, otherwise) } else { (otherwise, then) };
+            let (failure, success) = (handling_of(failure, false), handling_of(success, false));
+            if !failure.fails() && pipeline.commands.len() > 1 {
+                return Flaw::TestedPipe.at(&pipeline.text);
+            }
+            let first = self.steps.programs.len();
+            let can_fail = self.commands_of(pipeline, Place::TESTED)?;
+            if can_fail && failure == Handling::Hides && !success.fails() && !is_question(pipeline)
+            {
+                return Flaw::Tested.at(&pipeline.text);
+            } else if !failure.fails() {
+                self.waive(first, &pipeline.text);
+            }
+        }
+        Ok(())
+    }
+
+    fn simple(&mut self, assignments: &[Word], words: &[Word], text: &str, place: Place) -> Walked {
+        self.steps.changes_path |=
+            assignments.iter().chain(words).any(|word| word.text.starts_with("PATH="));
+        if words.is_empty() {
+            // An assignment returns the status of its substitution, in which bash turns `-e` off.
+            let options = Options { errexit: false, ..self.options };
+            let mut lists = assignments.iter().flat_map(|word| &word.substitutions);
+            return lists.try_fold(false, |can_fail, list| {
+                Ok(self.with_options(options, |walk| walk.list(list, Place::LAST))? | can_fail)
+            });
+        }
+        if words.iter().any(|word| !word.substitutions.is_empty()) {
+            self.waived.get_or_insert_with(|| text.into());
+        }
+        let words: Vec<&str> = words.iter().map(|word| &*word.text).collect();
+        let words = unwrapped(&words);
+        let [name, arguments @ ..] = words else { return Ok(false) };
+        if let Some(body) = self.functions.remove(*name) {
+            let can_fail = self.command(&body, text, self.within(place));
+            self.functions.insert((*name).into(), body);
+            return can_fail;
+        }
+        match (*name, arguments) {
+            ("set", _) => {
+                let (options, _) = with_flags(self.options, arguments);
+                // The check's own way of keeping its status cannot be followed, so the options stay.
+                if (self.options.errexit && !options.errexit)
+                    || (self.options.pipefail && !options.pipefail)
+                {
+                    self.switched_off = Some(text.into());
+                }
+                self.options.errexit |= options.errexit;
+                self.options.pipefail |= options.pipefail;
+            }
+            ("exit" | "return", ["0"]) => return Ok(false),
+            ("exit", [code]) => self.exits_by_variable |= code.starts_with('$') && *code != "$?",
+            ("kill" | "pkill", _) => self.background = None,
+            // Only for a single process does `wait` return the status.
+            ("wait", [] | ["-n"] | [_, _, ..]) if self.background.is_some() => {
+                return Flaw::Background.at(self.background.as_deref().unwrap_or(text));
+            }
+            ("." | "source", _) => self.steps.changes_path = true,
+            ("eval", _) => {
+                self.steps.changes_path = true;
+                return self.line(&arguments.join(" "), self.within(place));
+            }
+            _ => {}
+        }
+        if NEVER_FAIL.contains(name) {
+            return Ok(false);
+        }
+        self.inner_shell(words)?;
+        self.steps.programs.push((*name).into());
+        Ok(true)
+    }
+
+    /// Follows `sh -c LINE`, which starts without our options, wherever it stands in a command.
+    fn inner_shell(&mut self, words: &[&str]) -> Result<(), Found> {
+        let is_shell =
+            |word: &&str| word.rsplit('/').next().is_some_and(|name| SHELLS.contains(&name));
+        let Some(at) = words.iter().position(is_shell) else { return Ok(()) };
+        let arguments = &words[at + 1..];
+        let (options, flags) = with_flags(Options::default(), arguments);
+        let has_line =
+            arguments[..flags].iter().any(|flag| !flag.starts_with("--") && flag.contains('c'));
+        let Some(line) = arguments.get(flags).filter(|_| has_line) else { return Ok(()) };
+        let first = self.steps.programs.len();
+        self.with_options(options, |walk| walk.line(line, Place::LAST))?;
+        if let Some(part) = self.waived.as_deref().filter(|_| self.steps.programs.is_empty()) {
+            return Flaw::NeverFails.at(part);
+        }
+        // It may read a profile; behind another program, it may be on another machine.
+        self.steps.changes_path = true;
+        if at > 0 {
+            self.steps.programs.truncate(first);
+        }
+        Ok(())
+    }
+}
+
+/// The options after the flags at the start of `words`, and how many words those take.
+fn with_flags(mut options: Options, words: &[&str]) -> (Options, usize) {
+    let mut at = 0;
+    while let Some(flag) = words.get(at).filter(|word| word.starts_with(['-', '+'])) {
+        let (on, short) = (flag.starts_with('-'), !flag.starts_with("--"));
+        let named = words.get(at + 1).copied().filter(|_| short && flag.contains('o'));
+        if (short && flag.contains('e')) || named == Some("errexit") {
+            options.errexit = on;
+        }
+        if named == Some("pipefail") {
+            options.pipefail = on;
+        }
+        at += 1 + usize::from(named.is_some());
+    }
+    (options, at)
+}
+
+/// A command from the program on that a wrapper runs, if no option of the wrapper is in the way.
+fn unwrapped<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
+    while let [wrapper, rest @ ..] = words
+        && WRAPPERS.contains(wrapper)
+        && let Some(at) = rest.iter().position(|word| {
+            !is_assignment(word) && !word.starts_with(|c: char| c.is_ascii_digit())
+        })
+        && !rest[at].starts_with('-')
+    {
+        words = &rest[at..];
+    }
+    words
+}
+
+fn pipelines_of(list: &[Statement]) -> impl Iterator<Item = &Pipeline> {
+    list.iter().flat_map(|statement| &statement.pipelines)
+}
+
+/// The program of a pipeline that is one simple command. An assignment's is empty.
+fn name_of(pipeline: &Pipeline) -> Option<&str> {
+    let [Command::Simple { words, .. }] = &pipeline.commands[..] else { return None };
+    Some(words.first().map_or("", |word| &word.text))
+}
+
+fn is_question(pipeline: &Pipeline) -> bool {
+    name_of(pipeline).is_some_and(|name| QUESTIONS.contains(&name))
+}
+
+/// Whether its commands run in the shell itself, and so have been judged one by one.
+fn is_compound(pipeline: &Pipeline) -> bool {
+    !matches!(pipeline.commands[..], [Command::Simple { .. } | Command::Subshell(_)] | [_, _, ..])
+}
+
+/// Whether a statement acts on the status of the one before it.
+fn reads_status(statement: &Statement) -> bool {
+    statement.pipelines.first().is_some_and(|first| {
+        let prints = name_of(first).is_some_and(|name| REPORTS.contains(&name));
+        first.text == "exit" || (first.text.contains("$?") && !prints)
+    })
+}
+
+/// `just_failed` says that `$?` still holds the failure.
+fn handling_of(list: &[Statement], just_failed: bool) -> Handling {
+    let just_failed = just_failed && pipelines_of(list).count() == 1;
+    pipelines_of(list).last().map_or(Handling::Hides, |last| handling_by(last, just_failed))
+}
+
+fn handling_by(pipeline: &Pipeline, just_failed: bool) -> Handling {
+    let words = match pipeline.commands.last().filter(|_| !pipeline.negated) {
+        Some(Command::Simple { words, .. }) => words,
+        Some(Command::Group(list)) => return handling_of(list, just_failed),
+        Some(Command::Subshell(list)) => {
+            let inner = handling_of(list, just_failed);
+            return if inner == Handling::Exits { Handling::Fails } else { inner };
+        }
+        _ => return Handling::FallsBack,
+    };
+    match words.iter().map(|word| &*word.text).collect::<Vec<_>>()[..] {
+        ["exit" | "return", "0"] => Handling::Hides,
+        ["exit" | "return"] | ["exit" | "return", "$?"] if !just_failed => Handling::Hides,
+        ["exit" | "return", ..] => Handling::Exits,
+        ["false"] => Handling::Fails,
+        [] | ["true" | ":" | "break" | "continue", ..] => Handling::Waives,
+        [name, ..] if REPORTS.contains(&name) => Handling::Hides,
+        _ => Handling::FallsBack,
+    }
+}
