@@ -1,7 +1,7 @@
 //! Jobs: their records, the queue, the runner that owns each one, and following one from outside.
 //!
 //! Invariant: a job's folder is the only truth about it. A runner holds the job's lock from before
-//! the job is visible until its result is written, so a free lock without a result means it died.
+//! the job is visible until its result is on disk, so a free lock without a result means it died.
 //!
 //! ```text
 //! queued ──▶ running ──▶ succeeded | failed | cancelled

@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 /// The argument that makes this program recover a job.
 pub const RECOVERER: &str = "__recover";
+const LOCK: &str = "recovery-lock";
 
 json_enum! {
     /// How much a recovery reads. Each includes those before it.
@@ -31,9 +32,13 @@ json_enum! {
     }
 }
 
-/// The caller has seen that the runner's lock is free. Does nothing if there is a result.
+/// The caller has seen that the runner's lock is free. Only waits if there is a result.
 pub(super) fn recover(job: &Job) -> Result<()> {
     if job.has_result() || !job.exists() {
+        // Whoever recovered it may still be flushing the result to the disk.
+        if !os::is_unlocked(&job.file(LOCK)).unwrap_or(true) {
+            let _ = os::lock(&job.file(LOCK));
+        }
         return Ok(());
     }
     // Before anything is written, since a full disk must not leave agy running.
@@ -70,7 +75,7 @@ pub fn main(id: &str, depth: Option<&str>) {
 }
 
 fn write_result(job: &Job, depth: Depth) -> Result<()> {
-    let _alone = os::lock(&job.file("recovery-lock"))?;
+    let _alone = os::lock(&job.file(LOCK))?;
     if job.result()?.is_some() {
         return Ok(());
     }

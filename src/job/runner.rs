@@ -42,8 +42,10 @@ pub fn main(id: &str) {
 
 /// Hands out the job's id once its folder would survive a power cut.
 fn confirm(job: &Job) {
-    // Some file systems cannot sync a folder; the record itself is synced already.
-    let _ = os::flush_dir(job.dir()).and_then(|()| os::flush_dir(&job.config.jobs_dir));
+    // The one full flush also covers the record, which the server has written out. The job runs
+    // already, so its id must be handed out whatever happens.
+    let _ = os::write_out_dir(job.dir());
+    let _ = os::flush_dir(&job.config.jobs_dir);
     answer(&Receipt { job: Some(job.id), ..Receipt::default() });
 }
 
@@ -112,11 +114,12 @@ impl Owned {
             let done = wait_in_queue(&job, &work, standing).and_then(|()| work.run(&prompt));
             // If the result cannot be written, the next look at the job tries again and says why.
             let _ = work.conclude(done).publish(&job);
+            // Nobody is told of the result while we hold the lock.
+            let _ = os::flush_dir(job.dir());
             drop(lock);
         });
         queue::wake_next(&job);
         let _ = fs::remove_file(job.file("bell"));
-        let _ = os::flush_dir(job.dir());
         cleanup::now_and_then(&job, &spec);
     }
 }

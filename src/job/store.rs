@@ -132,21 +132,13 @@ impl Job {
         file.map(|file| Finished::read(file, &path)).transpose()
     }
 
-    /// Whether a live runner still works on it.
+    /// Whether a live runner still works on it, if only to flush its result to the disk.
     pub(super) fn is_live(&self) -> bool {
-        !os::is_unlocked(&self.file("lock")).unwrap_or(false) && !self.has_result()
+        os::is_unlocked(&self.file("lock")).map_or_else(|_| !self.has_result(), |free| !free)
     }
 
     /// The state now. A job whose runner has died is recovered on the way.
     pub fn look(&self) -> Result<State> {
-        if let Some(mut finished) = self.result()? {
-            // Without the record a report lacks things, such as that the work was done in a copy.
-            finished.outcome.warnings.extend(self.spec().err().map(|error| error.message));
-            if super::ticket::restore_path(self).exists() && !self.is_restoring() {
-                let _ = self.settle_restore();
-            }
-            return Ok(State::Finished(finished.into()));
-        }
         if self.is_live() {
             let journal = self.journal();
             return Ok(if journal.started_millis.is_some() {
@@ -156,9 +148,14 @@ impl Job {
             });
         }
         recovery::recover(self)?;
-        self.result()?
-            .map(|finished| State::Finished(finished.into()))
-            .ok_or_else(|| Reason::NotFound.because(format!("Job {} was removed.", self.id)))
+        let removed = || Reason::NotFound.because(format!("Job {} was removed.", self.id));
+        let mut finished = self.result()?.ok_or_else(removed)?;
+        // Without the record a report lacks things, such as that the work was done in a copy.
+        finished.outcome.warnings.extend(self.spec().err().map(|error| error.message));
+        if super::ticket::restore_path(self).exists() && !self.is_restoring() {
+            let _ = self.settle_restore();
+        }
+        Ok(State::Finished(finished.into()))
     }
 
     /// The conversation that this job's turns belong to, once that is known.

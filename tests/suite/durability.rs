@@ -224,3 +224,17 @@ fn a_dead_job_whose_output_is_too_much_to_read_takes_down_no_server() {
         .mentions("warnings", "memory allocation");
     server.resume(plain!("job_id": job.id())).answered("Done.");
 }
+
+#[test]
+fn a_result_is_told_only_once_its_runner_has_let_go() {
+    let (world, server) = setup();
+    let job = server.run(plain!()).succeeded();
+    // As a runner holds it while the result is flushed to the disk.
+    let lock =
+        fs::File::options().read(true).write(true).open(world.job_file(&job, "lock")).unwrap();
+    lock.lock().unwrap();
+    server.status(&job).unfinished();
+    let waiting = server.begin("antigravity_job_result", json!({"job_id": job.id()}));
+    drop(lock);
+    server.reply(waiting).answered("Done.");
+}

@@ -16,13 +16,14 @@ fn age(world: &World, jobs: &[&Reply], days: u64) {
     jobs.iter().for_each(|job| backdate(world.job_file(job, "result"), days));
 }
 
-/// Returns once a clean-up by a server with this setting, which must be a new one, has gone
+/// Runs a job with this setting, which must be a new one, and returns it once its clean-up has gone
 /// through all jobs. Old answers of probes are the last thing that it removes.
-fn clean_up(world: &World, days: &str) {
+fn clean_up(world: &World, days: &str) -> Reply {
     let last = world.write("home/.gemini/antigravity-mcp/jobs/cache/models-old", "");
     backdate(&last, 2);
-    world.server_with(&[(KEEP_DAYS, days)]).run(plain!("read_only": true)).succeeded();
+    let job = world.server_with(&[(KEEP_DAYS, days)]).run(plain!("read_only": true)).succeeded();
     eventually("the clean-up", || (!Path::new(&last).exists()).then_some(()));
+    job
 }
 
 fn is_kept(world: &World, job: &Reply) -> bool {
@@ -178,8 +179,7 @@ fn a_damaged_job_takes_no_work_along() {
 #[test]
 fn a_job_keeps_the_term_it_was_made_with() {
     let world = World::new();
-    let [long, short, shortened] = ["365", "2", "365"]
-        .map(|days| world.server_with(&[(KEEP_DAYS, days)]).run(plain!()).succeeded());
+    let [long, short, shortened] = ["365", "2", "365"].map(|days| clean_up(&world, days));
     fs::write(world.job_file(&shortened, "keep-days"), "7\n").unwrap();
     age(&world, &[&long, &shortened], 364);
     age(&world, &[&short], 3);
