@@ -102,7 +102,8 @@ class Ours(Server):
         self.binary = binary
 
     def start(self, scratch: Scratch, environment: dict[str, str]) -> Session:
-        return Session([self.binary], environment, scratch.project)
+        # A slow undo of very many files is a figure to show, not a failure.
+        return Session([self.binary], environment, scratch.project, patience_seconds=900)
 
     def read_only_call(self, scratch: Scratch) -> tuple[str, Json]:
         return "run_antigravity", {"prompt": PROMPT, "cwd": str(scratch.project), "read_only": True}

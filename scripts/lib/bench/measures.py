@@ -1,7 +1,7 @@
 """How each figure is taken.
 
 A measure is a generator: it sets up, then yields one sample each time it is asked.
-A sample is one figure, or a pair that two rows share. Times are in milliseconds
+A sample is one figure, or several that rows share. Times are in milliseconds
 and sizes in bytes.
 """
 
@@ -23,6 +23,7 @@ from lib.scratch import Scratch
 
 Samples = Generator[float, None, None]
 Pairs = Generator[tuple[float, float], None, None]
+Figures = Generator[tuple[float, ...], None, None]
 INSTANT_ANSWER: stand_in.Script = [["say", ANSWER]]
 
 
@@ -118,11 +119,12 @@ def pings(session: Session) -> Samples:
         yield since(started)
 
 
-def tool_list_size(server: Server, rig: Rig) -> Samples:
+def tool_list(server: Server, rig: Rig) -> Pairs:
+    """Its size, and the number of tools."""
     with opened(server, rig, rig.environment()) as session:
         while True:
-            result_of(session.request("tools/list"))
-            yield len(session.last_line)
+            tools = result_of(session.request("tools/list"))["tools"]
+            yield len(session.last_line), len(tools)
 
 
 def reply_size(server: Server, rig: Rig) -> Samples:

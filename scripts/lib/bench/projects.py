@@ -25,7 +25,11 @@ def generate(project: Path, files: int) -> None:
         lines = f"This is source file {number:011}\n" * _LINES_PER_FILE
         (folder / f"file{number}.txt").write_text(lines)
     git.commit_everything(project)
-    # Packed, as a clone's objects are.
+    pack(project)
+
+
+def pack(project: Path) -> None:
+    """As a clone's objects are."""
     git.run(project, "repack", "-adq", "--window=0")
 
 

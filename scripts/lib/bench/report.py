@@ -16,7 +16,7 @@ VERDICT_HEADINGS = ("ours over floor", "verdict", "target")
 class Table:
     def __init__(self, headings: Sequence[str], markdown: bool) -> None:
         self._markdown = markdown
-        self._widths = [47, *(max(18, len(heading)) for heading in headings[1:])]
+        self._widths = [50, *(max(18, len(heading)) for heading in headings[1:])]
         print()
         self.add(headings)
         if markdown:
@@ -47,6 +47,11 @@ def cells(row: Row, names: Sequence[str], samples: SamplesByName) -> list[str]:
 
 
 def _against_target(row: Row, samples: SamplesByName) -> list[str]:
+    if row.peer:
+        times, name = row.peer.times, row.peer.name
+        ours, theirs = median(samples[Ours.name]), median(samples[name])
+        target = f"{times:g} x {row.unit.show(theirs)} ({name}) = {row.unit.show(times * theirs)}"
+        return ["", _verdict(ours <= times * theirs), target]
     if row.target is None:
         return []
     # A target of none is missed by a single sample.
@@ -54,13 +59,19 @@ def _against_target(row: Row, samples: SamplesByName) -> list[str]:
     if row.over_floor:
         ours -= median(samples[Floor.name])
         added = row.unit.show(ours)
-    if row.durable_floor:
-        added += f"; {DURABLE_FLOOR} {summary(row.unit, samples[DURABLE_FLOOR])}"
     limit, target = row.target * row.unit.size, f"{row.target:.4g}"
+    if row.durable_floor:
+        margin, floor = row.durable_floor.margin, median(samples[DURABLE_FLOOR])
+        limit = max(limit, floor + margin * row.unit.size)
+        target += f", or {margin:g} + {row.unit.show(floor)} ({DURABLE_FLOOR}) if more"
     if row.allowance:
         count, name = row.allowance.count, row.allowance.name
         cost = median(samples[name])
         limit += count * cost
         target += f" + {count} x {row.unit.show(cost)} ({name}) = {row.unit.show(limit)}"
     met = ours >= limit if row.more_is_better else ours <= limit
-    return [added, "met" if met else "MISSED", target]
+    return [added, _verdict(met), target]
+
+
+def _verdict(met: bool) -> str:
+    return "met" if met else "MISSED"

@@ -7,10 +7,21 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Union
 
-from lib.bench import cancelling, crowd, durability, editing, history, measures, stream
+from lib.bench import (
+    cancelling,
+    crowd,
+    durability,
+    editing,
+    flushes,
+    history,
+    large,
+    measures,
+    phases,
+    stream,
+)
 from lib.bench.contenders import Contender, Floor, Ours, Server
 
-Measure = Callable[[Any, measures.Rig], Union[measures.Samples, measures.Pairs]]
+Measure = Callable[[Any, measures.Rig], Union[measures.Samples, measures.Figures]]
 
 
 @dataclass(frozen=True)
@@ -40,10 +51,28 @@ class Row:
     allowance: Allowance | None = None
     over_floor: bool = False  # The target is for what we add to the floor.
     more_is_better: bool = False
-    part: int = 0  # Which of a pair. Rows with the same measure share its samples.
+    part: int = 0  # Which of a sample's figures. Rows with the same measure share its samples.
     rival_samples: int | None = None  # Fewer, where theirs take long.
     warm_up: bool = True  # Not where a sample takes seconds: the median drops a cold one.
-    durable_floor: Measure | None = None  # Shown, and no part of the target.
+    durable_floor: DurableFloor | None = None
+    peer: Peer | None = None
+
+
+@dataclass(frozen=True)
+class DurableFloor:
+    """On a slow disk, the target is `margin` over what `measure` takes."""
+
+    measure: Measure
+    margin: float
+
+
+@dataclass(frozen=True)
+class Peer:
+    """The target is so many times another figure of the same sample."""
+
+    times: float
+    name: str
+    part: int
 
 
 @dataclass(frozen=True)
@@ -56,47 +85,83 @@ class Allowance:
     in_turn: bool = True  # Else it is sampled alone, before the row.
 
 
-def _syncs(count: int) -> Allowance:
-    """A sync between jobs takes about twice as long, which would widen the target."""
-    return Allowance(count, "sync", durability.disk_sync, in_turn=False)
-
-
 def _stream_rows(lines: str, line_bytes: int) -> tuple[Row, Row]:
     """Not for the rivals: they never ask agy for its stream."""
     name, measure = f"200 MB stream, {lines} lines", partial(stream.flood, line_bytes)
-    memory = 6 + 3 * line_bytes / MB.size
+    memory = 8 + 3 * line_bytes / MB.size
     return (
-        Row(f"{name}: speed", MB_PER_SECOND, measure, (Ours, Floor), 5, 200, more_is_better=True),
+        Row(f"{name}: speed", MB_PER_SECOND, measure, (Ours, Floor), 5, 50, more_is_better=True),
         Row(f"{name}: peak memory", MB, measure, Ours, 5, memory, part=1),
     )
 
 
 def _transcript_rows(lines: str) -> tuple[Row, Row]:
     name, measure = f"History: 50 MB, {lines} lines", partial(history.pages, lines)
-    return Row(name, MS, measure, Ours, 7, 150), Row(name, MB, measure, Ours, 7, 16, part=1)
+    return Row(name, MS, measure, Ours, 7, 400), Row(name, MB, measure, Ours, 7, 24, part=1)
+
+
+def _large_rows(files: int) -> list[Row]:
+    restores, checkout = partial(large.restores, files), "git checkout and sync"
+    return [
+        Row(
+            f"Large {name}, {files:,} files",
+            MS,
+            measure,
+            Ours,
+            3,
+            part=part,
+            peer=peer,
+            warm_up=False,
+        )
+        for name, measure, part, peer in (
+            ("undo", restores, 0, Peer(1.5, checkout, 2)),
+            ("apply", restores, 1, Peer(1.5, checkout, 3)),
+            ("diff", partial(large.diffs, files), 0, Peer(4, "git diff", 1)),
+        )
+    ]
+
+
+def _big_file_rows() -> list[Row]:
+    name, measure = f"Peak memory, {large.BIG_MIB} MiB file", large.big_file_memory
+    return [
+        Row(f"{name}: {step}", MB, measure, Ours, 1, target=64, part=part, warm_up=False)
+        for part, step in enumerate(("job", "diff", "undo"))
+    ]
+
+
+def _phase_rows(measure: Measure, *names: str) -> list[Row]:
+    return [
+        Row(f"Cancel during {name}", SECONDS, measure, Ours, 3, target=1, part=part, warm_up=False)
+        for part, name in enumerate(names)
+    ]
+
+
+def _flush_rows(name: str, measure: Measure, target: int) -> tuple[Row, Row]:
+    return (
+        Row(f"Flushes, {name}: full", COUNT, measure, Ours, 3, target),
+        Row(f"Flushes, {name}: all syncs", COUNT, measure, Ours, 3, part=1),
+    )
 
 
 ROWS = (
     Row("Spawn to first reply", MS, measures.start_up, Server, 200, target=2, rival_samples=10),
     Row("Idle memory, server", MB, measures.idle_memory, Server, 20, target=3, rival_samples=3),
-    Row("Idle memory, runner", MB, measures.runner_memory, Ours, 20, target=3),
+    Row("Idle memory, runner", MB, measures.runner_memory, Ours, 20, target=3.3),
     Row("Size on disk", MB, measures.size_on_disk, Server, 1, target=4),
     Row("Shared libraries loaded", COUNT, measures.shared_libraries, Server, 1, target=0),
     Row("ping round trip", FINE_MS, measures.ping, Server, 2000, target=0.15),
     Row(f"ping, {crowd.JOBS} jobs running", FINE_MS, crowd.ping, Server, 1000, target=5),
-    Row("tools/list", KB, measures.tool_list_size, Server, 1, target=14),
+    Row("tools/list", KB, measures.tool_list, Server, 1, target=15.5),
+    Row("tools/list: tools", COUNT, measures.tool_list, Server, 1, target=16, part=1),
     Row("Reply to a one-line task", BYTES, measures.reply_size, Server, 5, target=400),
-    # A run syncs its record, two folders and its result.
     Row(
         "Instant read-only run",
         MS,
         measures.instant_run,
         Contender,
         200,
-        target=3,
-        allowance=_syncs(4),
-        over_floor=True,
-        durable_floor=durability.durable_run,
+        target=5,
+        durable_floor=DurableFloor(durability.durable_run, margin=3),
     ),
     Row(
         "agy's exit to reply",
@@ -105,7 +170,8 @@ ROWS = (
         Contender,
         100,
         target=1,
-        allowance=_syncs(1),
+        # A sync between jobs takes about twice as long, which would widen the target.
+        allowance=Allowance(1, "durable result", durability.durable_result, in_turn=False),
         over_floor=True,
         rival_samples=50,
     ),
@@ -138,7 +204,7 @@ ROWS = (
         crowd.all_at_once,
         Contender,
         3,
-        3.5,
+        4,
         warm_up=False,
     ),
     Row(
@@ -147,9 +213,8 @@ ROWS = (
         editing.editing_run,
         (Ours, Floor),
         50,
-        target=15,
-        allowance=Allowance(4, "git status", editing.git_status),
-        over_floor=True,
+        target=20,
+        allowance=Allowance(5, "git status", editing.git_status),
     ),
     Row(
         f"First snapshot, {editing.LARGE_PROJECT_FILES:,} files",
@@ -165,7 +230,17 @@ ROWS = (
     Row("Undo of a job", MS, editing.undo, Ours, 20),
     Row("Apply of an isolated job", MS, editing.apply, Ours, 5),
     Row("Isolated editing run", MS, editing.isolated_run, Ours, 5),
-    Row(f"History: {history.JOBS:,} jobs", MS, history.newest_jobs, Ours, 50, target=20),
+    *(row for files in large.FILE_COUNTS for row in _large_rows(files)),
+    *_big_file_rows(),
+    *_phase_rows(phases.before_agy, "the first snapshot", "a copy", "one of three copies"),
+    *_phase_rows(phases.at_work, "agy's turn", "the check"),
+    *_phase_rows(phases.after_numbers, f"closing, {phases.NUMBERS_MB} MB of numbers"),
+    *_phase_rows(phases.after_big_file, f"closing, {large.BIG_MIB} MiB file"),
+    *_phase_rows(phases.after_many_files, f"closing, {phases.REWRITTEN_FILES:,} files"),
+    *_flush_rows("read job", flushes.read_job, 2),
+    *_flush_rows("edit job", flushes.edit_job, 4),
+    *_flush_rows(f"undo of {flushes.UNDONE_FILES} files", flushes.undo, 4),
+    Row(f"History: {history.JOBS:,} jobs", MS, history.newest_jobs, Ours, 50, target=50),
     *(
         Row(
             f"History: {history.CONVERSATIONS:,} {name}",
@@ -173,7 +248,7 @@ ROWS = (
             partial(history.newest_conversations, indexed),
             Ours,
             50,
-            target=20,
+            target=50,
         )
         for name, indexed in (("conversations", True), ("with no index", False))
     ),

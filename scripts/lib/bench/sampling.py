@@ -34,16 +34,20 @@ class Sampler:
         if row.measure not in self._taken:
             self._taken[row.measure] = self._take(row)
         left_out = [c.name for c in self.contenders if not isinstance(c, row.applies_to)]
-        return {
+        taken = self._taken[row.measure]
+        figures = {
             name: [sample[row.part] for sample in samples]
-            for name, samples in self._taken[row.measure].items()
+            for name, samples in taken.items()
             if name not in left_out
         }
+        if row.peer:
+            figures[row.peer.name] = [sample[row.peer.part] for sample in taken[Ours.name]]
+        return figures
 
     def _take(self, row: Row) -> Taken:
         turns = [(c.name, row.measure, c) for c in self.contenders if isinstance(c, row.applies_to)]
         if row.durable_floor:
-            turns.append((DURABLE_FLOOR, row.durable_floor, self._ours))
+            turns.append((DURABLE_FLOOR, row.durable_floor.measure, self._ours))
         alone: Taken = {}
         if row.allowance:
             turn = (row.allowance.name, row.allowance.measure, self._ours)
