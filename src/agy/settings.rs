@@ -1,6 +1,7 @@
 //! The parts of the user's own agy settings that a job must respect. We only ever read them.
 
 use super::store::Store;
+use crate::config::expand_home;
 use crate::os;
 use crate::util::error::{At, Result, if_present, invalid};
 use serde_json::Value;
@@ -26,16 +27,15 @@ impl UserSettings {
             return Ok(UserSettings::default());
         }
         let parse = || {
-            let settings: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
-            let permissions = field(&settings, "permissions")?;
-            let mut allowed_commands = strings(permissions, "allow")?;
+            serde_json::from_str::<Value>(text).map_err(|error| error.to_string())?;
+            let blocks = fields(&[text], "permissions")?;
+            // Of a repeated list only the last counts, but no deny rule is ever dropped.
+            let mut allowed_commands = lists(&blocks, "allow")?.pop().unwrap_or_default();
             allowed_commands.retain(|rule| rule.starts_with("command("));
-            let trusted = strings(&settings, "trustedWorkspaces")?;
-            let trusted = trusted.iter().map(|dir| {
-                Path::new(dir).strip_prefix("~").map_or_else(|_| dir.into(), |rest| home.join(rest))
-            });
+            let trusted = lists(&[text], "trustedWorkspaces")?.pop().unwrap_or_default();
+            let trusted = trusted.iter().map(|dir| expand_home(Path::new(dir), home));
             Ok(UserSettings {
-                deny: strings(permissions, "deny")?,
+                deny: lists(&blocks, "deny")?.concat(),
                 allowed_commands,
                 trusted: trusted.collect(),
                 home: home.into(),
@@ -65,20 +65,37 @@ impl UserSettings {
     }
 }
 
-/// agy is written in Go, which matches keys in any letter case.
-fn field<'a>(parent: &'a Value, name: &str) -> std::result::Result<&'a Value, String> {
-    match parent {
-        Value::Null => Ok(parent),
-        Value::Object(fields) => Ok(fields
-            .iter()
-            .find(|(key, _)| key.eq_ignore_ascii_case(name))
-            .map_or(&Value::Null, |(_, value)| value)),
-        _ => Err(format!("what should hold `{name}` is not an object")),
+/// The JSON text of every field of this name in these objects. agy is written in Go, which matches
+/// keys in any letter case and merges repeated objects; a `Value` would keep only the last.
+fn fields<'a>(objects: &[&'a str], name: &str) -> std::result::Result<Vec<&'a str>, String> {
+    let mut found = Vec::new();
+    for object in objects.iter().filter(|&&object| object != "null") {
+        let mut rest = (object.strip_prefix('{'))
+            .ok_or_else(|| format!("what should hold `{name}` is not an object"))?;
+        while let Some(((key, _), (_, value))) = next_value(&mut rest).zip(next_value(&mut rest)) {
+            if key.as_str().is_some_and(|key| key.eq_ignore_ascii_case(name)) {
+                found.push(value);
+            }
+        }
     }
+    Ok(found)
 }
 
-fn strings(parent: &Value, name: &str) -> std::result::Result<Vec<String>, String> {
-    let list: Option<Vec<String>> = serde_json::from_value(field(parent, name)?.clone())
-        .map_err(|_| format!("`{name}` is not a list of strings"))?;
-    Ok(list.unwrap_or_default().iter().map(|entry| entry.trim().into()).collect())
+/// Takes the next key or value, and its text, from the inside of a valid object.
+fn next_value<'a>(rest: &mut &'a str) -> Option<(Value, &'a str)> {
+    let start = rest.trim_start_matches(|c: char| c.is_whitespace() || c == ':' || c == ',');
+    let mut values = serde_json::Deserializer::from_str(start).into_iter();
+    let value = values.next()?.ok()?;
+    let (text, after) = start.split_at_checked(values.byte_offset())?;
+    *rest = after;
+    Some((value, text))
+}
+
+fn lists(objects: &[&str], name: &str) -> std::result::Result<Vec<Vec<String>>, String> {
+    let strings = |text| {
+        let list: Option<Vec<String>> =
+            serde_json::from_str(text).map_err(|_| format!("`{name}` is not a list of strings"))?;
+        Ok(list.unwrap_or_default().iter().map(|entry| entry.trim().into()).collect())
+    };
+    fields(objects, name)?.into_iter().map(strings).collect()
 }

@@ -2,6 +2,7 @@
 
 use super::session::Session;
 use super::{PROGRAM, Usage, render};
+use crate::config::spelling::edit_distance;
 use crate::tools::args::Arg;
 use crate::tools::table::{self, Tool};
 use serde_json::Value;
@@ -142,19 +143,6 @@ pub fn suggestion<T: AsRef<str>>(typed: &str, known: impl Iterator<Item = T>) ->
     nearest
         .filter(|(distance, _)| *distance <= 2)
         .map_or_else(String::new, |(_, word)| format!(" Did you mean `{}`?", word.as_ref()))
-}
-
-fn edit_distance(from: &str, to: &str) -> usize {
-    let mut row: Vec<_> = (0..=to.len()).collect();
-    for (done, typed) in from.bytes().enumerate() {
-        let mut diagonal = std::mem::replace(&mut row[0], done + 1);
-        for (at, known) in to.bytes().enumerate() {
-            let cost =
-                (diagonal + usize::from(typed != known)).min(row[at] + 1).min(row[at + 1] + 1);
-            diagonal = std::mem::replace(&mut row[at + 1], cost);
-        }
-    }
-    row[to.len()]
 }
 
 pub fn flag(name: &str) -> String {

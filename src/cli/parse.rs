@@ -146,11 +146,19 @@ impl Request {
         let failed =
             |error: io::Error| format!("{} cannot be read from `{word}`: {error}.", flag(arg.name));
         let value: Value = match arg.kind {
+            // A tool would take it for absent, but here it is likely an unset shell variable.
+            _ if word.trim().is_empty() && !arg.required => {
+                return Err(format!(
+                    "{} is empty. Give it a value, or leave it out.",
+                    flag(arg.name)
+                ));
+            }
             Kind::Prompt if word == "-" => read_text(io::stdin()).map_err(failed)?.into(),
             Kind::Schema if !word.trim_start().starts_with('{') => {
                 fs::File::open(word).and_then(read_text).map_err(failed)?.into()
             }
-            Kind::Dir | Kind::Dirs => {
+            // No shell expands the `~` of `--cwd=~/x`, so the tool does.
+            Kind::Dir | Kind::Dirs if !path::Path::new(word).starts_with("~") => {
                 path::absolute(word).map_err(failed)?.to_string_lossy().into()
             }
             Kind::Switch | Kind::Number(..) | Kind::Choice(_) => {

@@ -6,7 +6,7 @@ use crate::agy::commands::check_command;
 use crate::agy::extensions::Extensions;
 use crate::agy::permissions::check_dir;
 use crate::agy::settings::UserSettings;
-use crate::config::{ALLOWED_DIRS, Access, Config, MAX_ACCESS};
+use crate::config::{ALLOWED_DIRS, Access, Config, MAX_ACCESS, spelling};
 use crate::os;
 use crate::util::error::{Reason, Result, invalid};
 use std::path::{Path, PathBuf};
@@ -41,7 +41,7 @@ pub fn check_access(config: &Config, needed: Access, what: &str) -> Result<()> {
     let instead = if config.max_access == Access::Read {
         "Only calls with read_only: true can run."
     } else {
-        "Call again without it."
+        "Only calls without it can run."
     };
     Err(Reason::NotAllowed.because(format!(
         "{what} needs the access level {needed}, but {MAX_ACCESS} is {most}. {instead}"
@@ -64,6 +64,7 @@ pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
              yourself.",
         ));
     }
+    spelling::check_restrictions()?;
     check_access(
         config,
         spec.access,

@@ -3,6 +3,7 @@
 use super::args::{Arg, Kind};
 use super::table::Tool;
 use crate::agy::store::path_of_uri;
+use crate::config::expand_home;
 use crate::os;
 use crate::util::error::{Result, invalid};
 use crate::util::text::clip;
@@ -25,7 +26,7 @@ enum Checked {
 pub struct Args(BTreeMap<&'static str, Checked>);
 
 impl Args {
-    pub fn check(tool: &Tool, mut given: Map<String, Value>) -> Result<Args> {
+    pub fn check(tool: &Tool, mut given: Map<String, Value>, home: &Path) -> Result<Args> {
         // Gemini CLI adds this one to every tool, for its own scheduler.
         given.remove("wait_for_previous");
         if let Some(unknown) = given.keys().find(|name| tool.args().all(|arg| arg.name != *name)) {
@@ -39,9 +40,9 @@ impl Args {
         }
         let mut args = BTreeMap::new();
         for arg in tool.args() {
-            match given.remove(arg.name).filter(|value| !value.is_null()) {
+            match given.remove(arg.name).filter(|value| !is_absent(arg, value)) {
                 Some(value) => {
-                    let checked = check(arg.kind, value)
+                    let checked = check(arg.kind, value, home)
                         .map_err(|problem| invalid(format!("{} {problem}", arg.name)))?;
                     args.insert(arg.name, checked);
                 }
@@ -91,16 +92,32 @@ impl Args {
     }
 }
 
+/// Some models fill in every argument, and send an empty value for those that they do not use.
+fn is_absent(arg: &Arg, value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        _ if arg.required => false,
+        Value::String(text) => matches!(
+            (text.trim(), arg.kind),
+            ("", _) | ("[]", Kind::Texts | Kind::Dirs) | ("{}", Kind::Schema)
+        ),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        _ => false,
+    }
+}
+
 /// The rest of a sentence that begins with the argument's name.
 type Problem = String;
 
 impl Arg {
+    /// For a value that is no directory, and so needs no home.
     pub fn problem_with(&self, value: Value) -> Option<Problem> {
-        check(self.kind, value).err()
+        check(self.kind, value, Path::new("")).err()
     }
 }
 
-fn check(kind: Kind, value: Value) -> std::result::Result<Checked, Problem> {
+fn check(kind: Kind, value: Value, home: &Path) -> std::result::Result<Checked, Problem> {
     let expected = |what: &str| format!("must be {what}, not {}.", clip(&value.to_string(), 200));
     // Models often quote a value that is not a string.
     let unquoted = || {
@@ -112,7 +129,8 @@ fn check(kind: Kind, value: Value) -> std::result::Result<Checked, Problem> {
     let word = || value.as_str().map(|text| text.trim().to_lowercase());
     match kind {
         Kind::Prompt | Kind::Text | Kind::Name | Kind::Dir => {
-            check_text(kind, value.as_str().ok_or_else(|| expected("a string"))?).map(Checked::Text)
+            check_text(kind, value.as_str().ok_or_else(|| expected("a string"))?, home)
+                .map(Checked::Text)
         }
         Kind::Switch => value
             .as_bool()
@@ -141,7 +159,7 @@ fn check(kind: Kind, value: Value) -> std::result::Result<Checked, Problem> {
             let each = if kind == Kind::Dirs { Kind::Dir } else { Kind::Text };
             items
                 .iter()
-                .map(|item| check_text(each, item))
+                .map(|item| check_text(each, item, home))
                 .collect::<std::result::Result<_, _>>()
                 .map(Checked::Texts)
         }
@@ -159,7 +177,7 @@ fn check(kind: Kind, value: Value) -> std::result::Result<Checked, Problem> {
     }
 }
 
-fn check_text(kind: Kind, text: &str) -> std::result::Result<String, Problem> {
+fn check_text(kind: Kind, text: &str, home: &Path) -> std::result::Result<String, Problem> {
     let size = text.len();
     match kind {
         _ if text.trim().is_empty() => Err("is empty. Give it a value, or leave it out.".into()),
@@ -179,7 +197,9 @@ fn check_text(kind: Kind, text: &str) -> std::result::Result<String, Problem> {
             ))
         }
         Kind::Name => Ok(text.trim().into()),
-        Kind::Dir => existing_dir(&path_of_uri(text).unwrap_or_else(|| text.into())),
+        Kind::Dir => {
+            existing_dir(&path_of_uri(text).unwrap_or_else(|| expand_home(Path::new(text), home)))
+        }
         _ => Ok(text.into()),
     }
 }

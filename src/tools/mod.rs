@@ -89,7 +89,7 @@ pub fn call(
     }
     let run = || {
         let config = config.as_ref().map_err(Error::clone)?;
-        let args = Args::check(tool, arguments)?;
+        let args = Args::check(tool, arguments, &config.home)?;
         (tool.run)(&Call { args, config, caller, began: Instant::now() })
     };
     run().unwrap_or_else(Reply::from)

@@ -114,3 +114,41 @@ fn the_servers_directory_is_no_default_where_it_means_nothing() {
         server.run(plain!("cwd": world.project)).succeeded();
     }
 }
+
+#[test]
+fn an_empty_optional_argument_is_absent() {
+    let (world, server) = setup();
+    let job = server.run(plain!(
+        "cwd": "", "model": "", "effort": " ", "verify_command": "", "fix_rounds": "", "yolo": "",
+        "add_dirs": [], "allow_commands": "[]", "json_schema": {}
+    ));
+    let agy = world.agy(&job.succeeded().lacks("verify"));
+    assert_eq!(agy["cwd"], world.project);
+    assert_eq!(["--model", "--effort", "--json-schema"].map(|flag| agy.flag(flag)), [None; 3]);
+    server.resume(plain!("job_id": job.id(), "conversation_id": "")).succeeded();
+    let result = json!({"job_id": job.id(), "job_ids": [], "part": ""});
+    server.call("antigravity_job_result", result).answered("Done.");
+    assert_eq!(server.jobs(json!({"job_id": "", "cwd": ""})).len(), 2);
+    let task = json!({"project_path": "", "task": "Do it."});
+    server.call("antigravity_execute", task).refused("invalid_argument");
+}
+
+#[test]
+fn on_the_command_line_an_empty_value_is_a_mistake() {
+    let world = World::new();
+    for flag in ["--verify-command", "--cwd"] {
+        world.cli(&["run", "Do it.", flag, ""]).exits(2).remarks("is empty");
+    }
+    assert!(world.runs().is_empty());
+}
+
+#[test]
+fn a_tilde_is_the_home() {
+    let (world, server) = setup();
+    let (cwd, extra) = (world.dir("home/x"), world.dir("home/y"));
+    let agy = world.agy(&server.run(plain!("cwd": "~/x", "add_dirs": ["~/y"])).succeeded());
+    assert_eq!(agy.assert_rules("allow", &[&format!("write_file({extra})")])["cwd"], cwd);
+    world.cli(&["run", "Do it.", "--cwd=~/x"]).exits(0);
+    assert_eq!(server.jobs(json!({"cwd": "~"})).len(), 2);
+    server.run(plain!("cwd": "~x")).refused("invalid_argument");
+}

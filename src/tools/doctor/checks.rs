@@ -3,7 +3,7 @@
 use crate::agy::settings::UserSettings;
 use crate::agy::store::Store;
 use crate::agy::{install, models};
-use crate::config::{ALLOWED_DIRS, Access, Config, JOBS_DIR, KEEP_DAYS};
+use crate::config::{ALLOWED_DIRS, Access, Config, JOBS_DIR, KEEP_DAYS, SETTINGS, spelling};
 use crate::job::Job;
 use crate::util::error::{At, Error, Reason};
 use crate::{os, workspace};
@@ -130,6 +130,14 @@ fn settings(config: &Arc<Config>) -> Finding {
         return Err(problem(
             "This server runs inside an agy job, so it starts no jobs.",
             "Call it from outside the job.",
+        ));
+    }
+    spelling::check_restrictions()?;
+    let unknown = spelling::unknown_settings();
+    if !unknown.is_empty() {
+        return Err(problem(
+            format!("These variables are no settings, and have no effect: {}.", unknown.join(", ")),
+            format!("Correct or remove them. The settings are {}.", SETTINGS.join(", ")),
         ));
     }
     if let Some(missing) = config.allowed_dirs.iter().flatten().find(|dir| !dir.is_dir()) {

@@ -1,6 +1,8 @@
 //! The settings, read once from the environment. One that cannot be read is an error, never a
 //! default.
 
+pub mod spelling;
+
 use crate::os;
 use crate::util::error::{Error, Result, invalid};
 use crate::util::json::{Json, json_enum};
@@ -114,9 +116,13 @@ fn number(name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>> {
         .transpose()
 }
 
-/// Clients pass settings without a shell, so `~` arrives unexpanded.
+/// Clients pass paths without a shell, so `~` arrives unexpanded.
+pub fn expand_home(path: &Path, home: &Path) -> PathBuf {
+    path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest))
+}
+
 fn absolute(name: &str, path: &Path, home: &Path) -> Result<PathBuf> {
-    let path = path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest));
+    let path = expand_home(path, home);
     if path.is_absolute() { Ok(os::plain(path)) } else { Err(unreadable(name, "an absolute path")) }
 }
 
