@@ -1,12 +1,12 @@
 //! Finding agy, and what this agy can do on this machine.
 
 use super::cache::Cached;
-use crate::config::{AGY_PATH, Access, Config, JOB_MARKER};
+use crate::config::{AGY_PATH, Access, Config, JOB_MARKER, PASS_ENV};
 use crate::os::{self, Captured};
 use crate::util::error::{Error, Reason, Result};
 use crate::util::json::json_struct;
 use crate::util::{both, clock, hash, lock, text};
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
@@ -17,7 +17,7 @@ const OLDEST: [u64; 3] = [1, 1, 15];
 const PROBE_LIMIT: Duration = Duration::from_secs(10);
 
 /// What agy needs, where it is set, to find its sign-in and reach its model.
-pub const NEEDED_VARIABLES: [&str; 15] = [
+pub const NEEDED_VARIABLES: [&str; 25] = [
     "HTTPS_PROXY",
     "https_proxy",
     "HTTP_PROXY",
@@ -33,7 +33,22 @@ pub const NEEDED_VARIABLES: [&str; 15] = [
     "AGY_ADC_AUTH",
     "GOOGLE_APPLICATION_CREDENTIALS",
     "GOOGLE_CLOUD_PROJECT",
+    "GOOGLE_CLOUD_QUOTA_PROJECT",
+    "GOOGLE_CLOUD_LOCATION",
+    "GOOGLE_GEMINI_BASE_URL",
+    "AGY_LLM_GATEWAY_URL",
+    "AGY_LLM_GATEWAY_API_KEY",
+    "AGY_LLM_GATEWAY_HEADERS",
+    "AGY_LLM_GATEWAY_MODELS",
+    "AGY_LLM_GATEWAY_WIRE_PROTOCOL",
+    "AGY_LLM_GATEWAY_CA_CERT",
+    "AGY_LLM_GATEWAY_PROXY_URL",
 ];
+
+/// As a whole word of a variable's name, each of these marks a secret.
+const SECRET_WORDS: &str = "APIKEY APITOKEN AUTH AUTHTOKEN BEARER COOKIE CREDENTIAL CREDENTIALS \
+    CREDS DSN JWT KEY KEYS PASS PASSPHRASE PASSWD PASSWORD PAT PGPASSWORD PWD SECRET SECRETS \
+    SSHPASS TOKEN";
 
 json_struct! {
     pub struct Agy {
@@ -186,17 +201,38 @@ pub fn sandbox_shell(access: Access) -> Option<(&'static str, &'static str)> {
         .then_some(("SHELL", "/bin/zsh"))
 }
 
-/// Withholds the calling client's credentials, and the `GIT_*` variables that point at another
-/// repository.
-pub fn prepare_environment(command: &mut Command, config: &Config) {
-    let withheld = |name: &OsStr| {
+/// The calling client's credentials, and the `GIT_*` variables that point at another repository.
+fn is_withheld_from_all(name: &str) -> bool {
+    ["ANTHROPIC_", "CLAUDE_CODE_", "GIT_"].iter().any(|start| name.starts_with(start))
+        || ["OPENAI_API_KEY", "CODEX_API_KEY"].contains(&name)
+}
+
+/// The variables whose name in upper case fits, unless the user has them passed on.
+fn variables(config: &Config, fits: impl Fn(&str) -> bool) -> Vec<OsString> {
+    let fits = |name: &OsString| {
         let name = name.to_string_lossy().to_uppercase();
-        let listed =
-            ["ANTHROPIC_", "CLAUDE_CODE_", "GIT_"].iter().any(|start| name.starts_with(start))
-                || ["OPENAI_API_KEY", "CODEX_API_KEY"].contains(&&*name);
-        listed && !config.pass_env.iter().any(|passed| passed.eq_ignore_ascii_case(&name))
+        fits(&name) && !config.pass_env.iter().any(|passed| passed.eq_ignore_ascii_case(&name))
     };
-    for (name, _) in env::vars_os().filter(|(name, _)| withheld(name)) {
+    env::vars_os().map(|(name, _)| name).filter(fits).collect()
+}
+
+/// The user's secrets, which a confined agy does not get although the check does.
+pub fn withheld_secrets(config: &Config, access: Access) -> Vec<OsString> {
+    variables(config, |name| {
+        let is_needed = name.starts_with("AGY_")
+            || NEEDED_VARIABLES.contains(&name)
+            || ["PWD", PASS_ENV].contains(&name);
+        let marks_secret = |word| SECRET_WORDS.split(' ').any(|secret| secret == word);
+        access != Access::Full
+            && name.split(|c: char| !c.is_ascii_alphabetic()).any(marks_secret)
+            && !is_needed
+            && !is_withheld_from_all(name)
+    })
+}
+
+/// What holds for every process of a job, and for probes.
+pub fn prepare_environment(command: &mut Command, config: &Config) {
+    for name in variables(config, is_withheld_from_all) {
         command.env_remove(name);
     }
     // agy ignores "1".

@@ -31,6 +31,10 @@ pub fn file_list(names: &str) -> String {
     format!("\nThe project's files:\n{names}")
 }
 
+pub fn withheld(names: &str) -> String {
+    format!(" These variables are withheld from you; say so if a command needs one: {names}.")
+}
+
 pub fn copy(copy: &Path, project: &Path) -> String {
     format!(
         "{} is a private copy that stands for the project {}: work in the copy, whichever the \

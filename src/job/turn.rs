@@ -5,7 +5,7 @@ use super::recorder::{self, Heard};
 use super::spec::Spec;
 use super::supervisor::{Exit, Signal, Supervisor};
 use super::{Job, queue};
-use crate::agy::install::{cannot_start, sandbox_shell};
+use crate::agy::install::{cannot_start, sandbox_shell, withheld_secrets};
 use crate::agy::invocation::Invocation;
 use crate::agy::permissions::Permissions;
 use crate::agy::store::Store;
@@ -76,6 +76,9 @@ impl Setup<'_> {
             .current_dir(self.permissions.project)
             .env("PWD", self.permissions.project);
         command.envs(sandbox_shell(spec.access));
+        for name in withheld_secrets(&job.config, spec.access) {
+            command.env_remove(name);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Ok(command)
     }

@@ -8,11 +8,13 @@ use super::tracking::Tracking;
 use super::turn::Setup;
 use super::{Job, brief, conversations, policy, verify};
 
+use crate::agy::install::withheld_secrets;
 use crate::agy::invocation::user_message;
 use crate::agy::models;
 use crate::agy::permissions::Permissions;
 use crate::agy::store::is_conversation_id;
 use crate::agy::verdict::Stop;
+use crate::config::PASS_ENV;
 use crate::util::error::{Error, Reason, Result};
 use crate::util::text::clip;
 use crate::workspace;
@@ -86,6 +88,17 @@ impl<'a> Work<'a> {
         draft.outcome.cancelled |= job.is_cancelled();
         if let Some(tracking) = tracking {
             tracking.conclude(spec, &mut draft, true);
+        }
+        // Without a conversation, agy ran no command that could have missed one.
+        if draft.outcome.failure.is_some()
+            && draft.outcome.conversation.is_some()
+            && !draft.outcome.cancelled
+            && let Some(names) = withheld_names(job, spec)
+        {
+            draft.warn(format!(
+                "These variables look like secrets, so agy did not get them: {names}. If its \
+                 commands need one, name it in {PASS_ENV}."
+            ));
         }
         if spec.execute && draft.outcome.succeeded() && draft.outcome.total_files == Some(0) {
             draft.warn("agy reported success, but changed no file.");
@@ -213,6 +226,7 @@ impl<'a> Work<'a> {
             String::new()
         };
         notes += &permissions.note();
+        notes.extend(withheld_names(self.job, self.spec).map(|names| brief::withheld(&names)));
         self.could_run_commands = permissions.runs_commands();
         if !self.could_run_commands {
             self.draft.warn(
@@ -276,6 +290,13 @@ impl<'a> Work<'a> {
         }
         Ok(())
     }
+}
+
+fn withheld_names(job: &Job, spec: &Spec) -> Option<String> {
+    let names = withheld_secrets(&job.config, spec.access);
+    let mut names: Vec<_> = names.iter().map(|name| name.to_string_lossy()).collect();
+    names.sort();
+    (!names.is_empty()).then(|| clip(&names.join(", "), 1000))
 }
 
 fn stopped(stop: &Stop, what: &str) -> Error {

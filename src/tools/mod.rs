@@ -19,7 +19,7 @@ pub mod table;
 pub use crate::job::follow::{Waiter, Wake};
 pub use describe::own_project;
 
-use crate::agy::install;
+use crate::agy::{install, permissions};
 use crate::config::{self, Config};
 use crate::job::Job;
 use crate::job::follow::Progress;
@@ -114,7 +114,9 @@ pub fn conversation_of(id: &str, config: &Result<Arc<Config>>) -> String {
 
 /// The variables that agy or this server reads, which a client that drops variables must pass on.
 pub fn forwarded_variables() -> impl Iterator<Item = &'static str> {
-    install::NEEDED_VARIABLES.into_iter().chain(config::SETTINGS)
+    let locations =
+        permissions::location_variables().filter(|name| !install::NEEDED_VARIABLES.contains(name));
+    install::NEEDED_VARIABLES.into_iter().chain(locations).chain(config::SETTINGS)
 }
 
 /// The first step that a waiting caller is told of.

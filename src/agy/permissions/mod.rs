@@ -1,30 +1,17 @@
 //! The `--settings` that hold agy to an access level, and what to tell the model about them.
 
+mod secrets;
+
+pub use secrets::{location_variables, secret_paths};
+
 use super::commands::{command_rule, plain_command};
 use super::settings::UserSettings;
-use super::store::Store;
 use crate::config::{Access, Config};
 use crate::os;
 use crate::util::error::{Result, invalid};
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
-
-const SECRETS_IN_HOME: &[&str] = &[
-    ".ssh",
-    ".aws",
-    ".gnupg",
-    ".kube",
-    ".docker",
-    ".codex",
-    ".claude",
-    ".claude.json",
-    ".config/gh",
-    ".config/gcloud",
-    ".netrc",
-    ".npmrc",
-    ".git-credentials",
-];
 
 pub struct Permissions<'a> {
     pub access: Access,
@@ -99,21 +86,23 @@ impl Permissions<'_> {
     }
 
     fn secrets(&self, config: &Config) -> Vec<PathBuf> {
-        let mut existing = secret_paths(config);
+        // Each name, and where it leads: an agy that follows links would deny the latter.
+        let with_place = |name: PathBuf| (os::resolve_existing_part(&name), name);
+        let mut existing: Vec<_> = secret_paths(config).into_iter().map(with_place).collect();
         let mut secrets = Vec::new();
-        while let Some(secret) = existing.pop() {
-            if !self.dirs().any(|dir| os::is_within(dir, &secret)) {
-                secrets.push(secret);
-            } else if !self.dirs().any(|dir| dir == secret) {
+        while let Some((place, name)) = existing.pop() {
+            if !self.dirs().any(|dir| os::is_within(dir, &place)) {
+                secrets.push(name);
+            } else if !self.dirs().any(|dir| dir == place) {
                 // Deny beats allow, so a project under `~/.codex/worktrees` is spared by denying
                 // all around it.
-                existing.extend(
-                    fs::read_dir(&secret).into_iter().flatten().flatten().map(|entry| entry.path()),
-                );
+                let entries = fs::read_dir(&place).into_iter().flatten().flatten();
+                existing.extend(entries.map(|entry| (entry.path(), name.join(entry.file_name()))));
             }
         }
         secrets.retain(|secret| check_dir(secret).is_ok());
         secrets.sort();
+        secrets.dedup();
         secrets
     }
 
@@ -161,14 +150,6 @@ impl Permissions<'_> {
         }
         note.join(" ")
     }
-}
-
-/// The places, resolved, that hold credentials or other jobs, and that exist here.
-pub fn secret_paths(config: &Config) -> Vec<PathBuf> {
-    let in_home = SECRETS_IN_HOME.iter().map(|name| config.home.join(name));
-    let listed =
-        in_home.chain(Store::new(&config.home).token_files()).chain([config.jobs_dir.clone()]);
-    listed.filter(|path| path.exists()).filter_map(|path| os::resolve(&path).ok()).collect()
 }
 
 /// Refuses a directory that a rule would read as a pattern.
