@@ -39,13 +39,20 @@ fn translate<'a>(word: &str, rest: &'a str) -> Option<(String, &'a str)> {
         return Some((format!("{flag}=false"), rest));
     }
     let mut json = serde_json::Deserializer::from_str(value).into_iter();
-    if let Some(Ok(Value::Array(items))) = json.next() {
+    let items = match json.next() {
+        Some(Ok(Value::Array(items))) => items,
+        Some(Ok(text @ Value::String(_))) => vec![text],
+        _ => Vec::new(),
+    };
+    if !items.is_empty() {
         let flags: Vec<_> = items
             .iter()
             .filter_map(Value::as_str)
             .map(|item| format!("{flag} {}", quoted(item)))
             .collect();
         return Some((flags.join(" "), &value[json.byte_offset()..]));
+    } else if value.starts_with(|c: char| c.is_ascii_digit()) {
+        return Some((flag + " ", value));
     }
     (word.contains('_') && !word.ends_with("_id")).then_some((flag, rest))
 }

@@ -10,7 +10,7 @@ use crate::util::error::Result;
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(super) fn dir(config: &Config) -> PathBuf {
@@ -59,13 +59,25 @@ pub fn inheritance(turns: &[Job]) -> Result<Option<Spec>> {
         let never_ran =
             job.result().ok().flatten().is_some_and(|result| result.outcome.conversation.is_none());
         if !never_ran || newer + 1 == turns.len() {
-            let model = spec.model.clone().filter(|_| !never_ran);
             return Ok(Some(Spec {
                 access: if read_only { Access::Read } else { spec.access },
-                model,
+                model: spec.model.filter(|_| !never_ran),
+                effort: spec.effort.filter(|_| !never_ran),
                 isolate,
                 ..spec
             }));
+        }
+    }
+    Ok(None)
+}
+
+/// The check of the last turn that could write in `cwd`. Read-only turns in between do not drop it,
+/// nor does a turn that never ran.
+pub fn last_check(turns: &[Job], cwd: &Path) -> Result<Option<String>> {
+    for job in turns {
+        let spec = job.spec()?;
+        if spec.access != Access::Read && spec.cwd == cwd {
+            return Ok(spec.verify_command);
         }
     }
     Ok(None)

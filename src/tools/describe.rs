@@ -8,9 +8,13 @@ use crate::config::{Access, Config};
 use crate::job::spec::Spec;
 use crate::job::{Job, JobId, State, conversations, policy, tracking};
 use crate::os;
-use crate::util::error::{Reason, Result, invalid};
+use crate::util::error::{Error, Reason, Result, invalid};
+use crate::util::text::clip;
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+/// As `verify_command`, this runs nothing, so it needs no access and works on every system.
+const NO_CHECK: &str = "true";
 
 /// The conversation that a call continues, if any, and that conversation's last job.
 #[derive(Default)]
@@ -57,7 +61,8 @@ fn thread_of(job: &Job) -> Result<Thread> {
         Some(conversation) => Ok(Thread { conversation: Some(conversation), ..Thread::default() }),
         None if unfinished => Ok(Thread { after: Some(opener.id), ..Thread::default() }),
         None => Err(Reason::NotFound.because(format!(
-            "Job {} ended before agy began a conversation. Start again with run_antigravity.",
+            "Job {} ended before agy began a conversation. Start again with run_antigravity, and \
+             repeat that job's options.",
             job.id
         ))),
     }
@@ -67,21 +72,29 @@ pub fn describe(call: &Call, thread: Thread) -> Result<Spec> {
     let (args, last) = (&call.args, thread.last.as_ref());
     let allow_commands: Vec<String> =
         args.texts("allow_commands").iter().map(|command| command.trim().into()).collect();
-    let verify_command = args.text("verify_command").map(String::from);
+    let (access, cwd) = (access(args, last)?, cwd(call, &thread)?);
+    let inherited_check = if access == Access::Read || args.text("verify_command").is_some() {
+        None
+    } else {
+        conversations::last_check(&thread.turns, &cwd)?
+    };
+    let verify_command = own_check(args).map(String::from).or_else(|| inherited_check.clone());
     let fix_rounds = args.number("fix_rounds").unwrap_or(0);
     if fix_rounds > 0 && verify_command.is_none() {
         return Err(invalid("fix_rounds needs a verify_command, whose failures it sends back."));
     }
-    let access = access(args, last)?;
+    let model = args.text("model").map(String::from).or_else(|| last?.model.clone());
+    // Another model may not take that effort.
+    let inherited_effort = || last.filter(|last| last.model == model)?.effort.clone();
     let spec = Spec {
-        cwd: cwd(call, &thread)?,
         agy: install::usable(call.config)?,
         sandbox: install::sandbox_works(call.config),
-        add_dirs: args.texts("add_dirs").iter().map(PathBuf::from).collect(),
+        add_dirs: add_dirs(args, last, &cwd)?,
+        cwd,
         access,
         allow_commands,
-        model: args.text("model").map(String::from).or_else(|| last?.model.clone()),
-        effort: args.text("effort").map(str::to_lowercase),
+        effort: args.text("effort").map(str::to_lowercase).or_else(inherited_effort),
+        model,
         json_schema: args.text("json_schema").map(String::from),
         limit_seconds: args.number("print_timeout_seconds").unwrap_or(3600),
         isolate: args.switch("isolate").unwrap_or(last.is_some_and(|last| last.isolate)),
@@ -94,7 +107,36 @@ pub fn describe(call: &Call, thread: Thread) -> Result<Spec> {
         warnings: Vec::new(),
     };
     tracking::check_follow_up(&thread.turns, &spec)?;
+    if let Some(command) = inherited_check {
+        policy::check_verify_command(call.config, &spec).map_err(|Error { reason, message }| {
+            reason.because(format!(
+                "This follow-up inherits the check `{}`. {message} To go on unchecked, give \
+                 verify_command: \"{NO_CHECK}\".",
+                clip(&command, 300)
+            ))
+        })?;
+    }
     Ok(spec)
+}
+
+/// The check that the call itself gives.
+fn own_check(args: &Args) -> Option<&str> {
+    args.text("verify_command").filter(|command| command.trim() != NO_CHECK)
+}
+
+/// The project itself adds nothing, so naming it alone drops the inherited directories.
+fn add_dirs(args: &Args, last: Option<&Spec>, cwd: &Path) -> Result<Vec<PathBuf>> {
+    if let Some(given) = args.list("add_dirs") {
+        return Ok(given.iter().map(PathBuf::from).filter(|dir| dir != cwd).collect());
+    }
+    let earlier = last.filter(|last| last.cwd == cwd).into_iter().flat_map(|last| &last.add_dirs);
+    earlier.map(|dir| inherited_dir("add_dirs", dir)).collect()
+}
+
+fn inherited_dir(argument: &str, dir: &Path) -> Result<PathBuf> {
+    existing_dir(dir).map(PathBuf::from).map_err(|problem| {
+        invalid(format!("The conversation's {argument} {problem} Give {argument}."))
+    })
 }
 
 fn access(args: &Args, last: Option<&Spec>) -> Result<Access> {
@@ -107,7 +149,7 @@ fn access(args: &Args, last: Option<&Spec>) -> Result<Access> {
         "yolo"
     } else if !args.texts("allow_commands").is_empty() {
         "allow_commands"
-    } else if args.text("verify_command").is_some() {
+    } else if own_check(args).is_some() {
         "verify_command"
     } else {
         return Ok(Access::Read);
@@ -126,9 +168,7 @@ fn cwd(call: &Call, thread: &Thread) -> Result<PathBuf> {
     }
     let recorded = || conversations::cwd(call.config, thread.conversation.as_ref()?);
     if let Some(earlier) = thread.last.as_ref().map(|last| last.cwd.clone()).or_else(recorded) {
-        return existing_dir(&earlier)
-            .map(PathBuf::from)
-            .map_err(|problem| invalid(format!("The conversation's cwd {problem} Give cwd.")));
+        return inherited_dir("cwd", &earlier);
     }
     own_project(call.config).filter(|_| call.caller.started_in_project).ok_or_else(|| {
         invalid(

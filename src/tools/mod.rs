@@ -12,6 +12,7 @@ mod history;
 mod jobs;
 mod models;
 mod paging;
+mod repeat;
 mod report;
 mod run;
 pub mod table;

@@ -1,6 +1,7 @@
 //! A job's report. The caller pays for every token, so what is empty is left out.
 
 use super::paging::{MAX_PATH, MAX_REPLY, Room, size};
+use super::repeat::options_to_repeat;
 use crate::job::outcome::{Finished, Outcome, Part, Verify};
 use crate::job::spec::Spec;
 use crate::job::{Job, State};
@@ -52,7 +53,7 @@ pub fn report(job: &Job, view: &View) -> Result<Value> {
     }
     // Later pages, and the other parts, do not repeat what the first page told.
     if view.page.is_none_or(|page| page == Page::FIRST) {
-        merge(&mut report, facts(outcome, view));
+        merge(&mut report, facts(outcome, spec.as_ref(), view));
         if execute || !(outcome.succeeded() || outcome.progress.is_empty()) {
             report["progress"] =
                 clipped(outcome.progress.iter().map(String::as_str), view.budget / 12).into();
@@ -172,10 +173,15 @@ fn add_unfinished(report: &mut Value, job: &Job, spec: Option<&Spec>, state: &St
     merge(report, facts);
 }
 
-fn facts(outcome: &Outcome, view: &View) -> Value {
+fn facts(outcome: &Outcome, spec: Option<&Spec>, view: &View) -> Value {
+    let message = outcome.failure.as_ref().map(|failure| {
+        let repeat = spec.and_then(|spec| options_to_repeat(spec, outcome, failure));
+        clip(&failure.message, view.budget / 8)
+            + &clip(&repeat.unwrap_or_default(), view.budget / 12)
+    });
     let warnings = view.warning.into_iter().chain(outcome.warnings.iter().map(String::as_str));
     json!({
-        "message": outcome.failure.as_ref().map(|failure| clip(&failure.message, view.budget / 8)),
+        "message": message,
         "conversation_id": outcome.conversation,
         "requested_conversation_id": outcome.requested_conversation,
         "resumed": outcome.resumed,

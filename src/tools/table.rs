@@ -132,7 +132,8 @@ pub static RUN: Tool = Tool {
 pub static CONTINUE: Tool = Tool {
     name: "antigravity_continue",
     description: "Follow up on a conversation, named by conversation_id or job_id, and wait. It \
-         queues behind an unfinished job, and inherits cwd, model, read_only and isolate.",
+         queues behind an unfinished job, and inherits cwd, add_dirs, model, effort, read_only, \
+         isolate and verify_command (\"true\" drops it).",
     effect: Effect::StartsJob,
     groups: &[&[CONVERSATION_ID, JOB_ID, PROMPT, WAIT], RUN_OPTIONS, WORK_OPTIONS],
     run: run::follow_up,

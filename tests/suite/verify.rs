@@ -42,13 +42,12 @@ fn a_failure_fails_the_job_and_keeps_its_answer_and_changes() {
 }
 
 #[test]
-fn it_is_not_run_after_agy_fails_nor_inherited() {
+fn it_is_not_run_after_agy_fails() {
     let (world, server) = setup();
     let command = world.verifier(json!([]));
     let job =
         server.run(task!([["fail", "It broke."]], "verify_command": command, "fix_rounds": 2));
     job.failed("agy_error").lacks("verify");
-    server.resume(plain!("job_id": job.id())).succeeded().lacks("verify");
     assert!(world.processes_with("--play").is_empty());
 }
 

@@ -98,7 +98,8 @@ def call_for(task: Task, site: Site, random: Random) -> tuple[str, Json]:
     prompt = f"{task.name} {_turn(task, 0, site, random)}"
     wait = {"timeout_seconds": int(task.kind.name != "held" and random.random() < 0.1)}
     if task.earlier:
-        return "antigravity_continue", {"prompt": prompt, **wait}
+        # An inherited check would overwrite the stamp of the job that it belongs to.
+        return "antigravity_continue", {"prompt": prompt, "verify_command": "true", **wait}
     if task.kind.name == "execute":
         # Without a command to run, it would be incomplete where there is no sandbox.
         options = {"isolate": task.isolate, "allow_commands": ["true"]}
