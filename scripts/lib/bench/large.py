@@ -14,10 +14,10 @@ from lib.bench.contenders import Ours
 from lib.bench.measures import INSTANT_ANSWER, Figures, Rig, opened, require, since
 from lib.mcp_client import Json, Session, report_of
 
-FILE_COUNTS = (5_000, 50_000)
 BIG_FILE, BIG_MIB = "big.txt", 250
-_LINE_BYTES = 128
-_BIG_LINES = (BIG_MIB << 20) // _LINE_BYTES
+SMALL_TEXT = "Small.\n"
+_LINE = "x" * 127 + "\n"
+GROW_FILE = ["write", BIG_FILE, _LINE, (BIG_MIB << 20) // len(_LINE)]
 _ADDED = "Changed"
 # The step that puts a line in front of each generated file.
 REWRITE_ALL = ["run", "sh", "-c", f"find module* -type f -exec sed -i '1i {_ADDED}' {{}} +"]
@@ -77,11 +77,11 @@ def diffs(files: int, server: Ours, rig: Rig) -> Figures:
 
 
 def big_file_memory(server: Ours, rig: Rig) -> Figures:
-    """The peaks of a job that rewrites the file, of its diff and of its undo."""
-    big, old_line = rig.scratch.project / BIG_FILE, _big_line("old")
+    """The peaks of a job in which a small file grows large, of its diff and of its undo."""
+    big = rig.scratch.project / BIG_FILE
     projects.generate(rig.scratch.project, 10)
-    big.write_text(old_line * _BIG_LINES)
-    environment = rig.instant_environment([write_big_file("new"), *INSTANT_ANSWER])
+    big.write_text(SMALL_TEXT)
+    environment = rig.instant_environment([GROW_FILE, *INSTANT_ANSWER])
 
     def peak(tool: str, arguments: Json) -> tuple[float, Json]:
         with opened(server, rig, environment) as session:
@@ -92,18 +92,14 @@ def big_file_memory(server: Ours, rig: Rig) -> Figures:
         return watch.largest, reply
 
     while True:
-        in_job, report = peak("run_antigravity", {"prompt": "Rewrite it."})
+        in_job, report = peak("run_antigravity", {"prompt": "Grow it."})
         require(report.get("changes", {}).get("total_files") == 1, report)
         job = {"job_id": report["job_id"]}
         in_diff, reply = peak("antigravity_job_diff", job)
         require(BIG_FILE in reply.get("diff", ""), reply)
         in_undo, reply = peak("antigravity_job_undo", job)
-        require(big.read_text() == old_line * _BIG_LINES, reply)
+        require(big.read_text() == SMALL_TEXT, reply)
         yield in_job, in_diff, in_undo
-
-
-def write_big_file(word: str) -> list[object]:
-    return ["write", BIG_FILE, _big_line(word), _BIG_LINES]
 
 
 def rewrite_all(session: Session, project: Path, files: int) -> Json:
@@ -113,10 +109,6 @@ def rewrite_all(session: Session, project: Path, files: int) -> Json:
     report = jobs.run_to_end(session, task)[-1]
     require(report.get("changes", {}).get("total_files") == files, report)
     return {"job_id": report["job_id"]}
-
-
-def _big_line(word: str) -> str:
-    return word.ljust(_LINE_BYTES - 1, ".") + "\n"
 
 
 def _timed(project: Path, work: Callable[[], None]) -> float:

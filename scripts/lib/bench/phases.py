@@ -110,8 +110,8 @@ def after_numbers(server: Ours, rig: Rig) -> Samples:
 def after_big_file(server: Ours, rig: Rig) -> Samples:
     projects.generate(rig.scratch.project, 10)
     while True:
-        (rig.scratch.project / large.BIG_FILE).write_text("Small.\n")
-        yield _cancel_after(large.write_big_file("new"), server, rig)
+        (rig.scratch.project / large.BIG_FILE).write_text(large.SMALL_TEXT)
+        yield _cancel_after(large.GROW_FILE, server, rig)
 
 
 def after_many_files(server: Ours, rig: Rig) -> Samples:

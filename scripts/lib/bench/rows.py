@@ -100,7 +100,7 @@ def _transcript_rows(lines: str) -> tuple[Row, Row]:
     return Row(name, MS, measure, Ours, 7, 400), Row(name, MB, measure, Ours, 7, 24, part=1)
 
 
-def _large_rows(files: int) -> list[Row]:
+def _large_rows(files: int, samples: int) -> list[Row]:
     restores, checkout = partial(large.restores, files), "git checkout and sync"
     return [
         Row(
@@ -108,7 +108,7 @@ def _large_rows(files: int) -> list[Row]:
             MS,
             measure,
             Ours,
-            3,
+            samples,
             part=part,
             peer=peer,
             warm_up=False,
@@ -230,7 +230,8 @@ ROWS = (
     Row("Undo of a job", MS, editing.undo, Ours, 20),
     Row("Apply of an isolated job", MS, editing.apply, Ours, 5),
     Row("Isolated editing run", MS, editing.isolated_run, Ours, 5),
-    *(row for files in large.FILE_COUNTS for row in _large_rows(files)),
+    *_large_rows(5_000, samples=5),
+    *_large_rows(50_000, samples=1),
     *_big_file_rows(),
     *_phase_rows(phases.before_agy, "the first snapshot", "a copy", "one of three copies"),
     *_phase_rows(phases.at_work, "agy's turn", "the check"),
