@@ -1,7 +1,7 @@
 //! One line of agy's `stream-json` output. Unknown events and values are skipped.
 
-use crate::util::fields::Fields;
 use crate::util::json::json_struct;
+use crate::util::raw_json::{self, Raw};
 use crate::util::text;
 
 /// A longer line is skipped.
@@ -19,15 +19,22 @@ json_struct! {
 }
 
 impl Usage {
-    fn read(parent: &Fields) -> Option<Usage> {
-        let usage = parent.raw("usage").map(|_| parent.object("usage"))?;
-        let count = |name| usage.number(name).unwrap_or(0);
+    fn read(usage: Raw) -> Option<Usage> {
+        let names = [
+            "input_tokens",
+            "output_tokens",
+            "thinking_tokens",
+            "cache_read_tokens",
+            "total_tokens",
+        ];
+        let [input_tokens, output_tokens, thinking_tokens, cache_read_tokens, total_tokens] =
+            usage.json().map(|_| usage.fields(names))?.map(|count| count.number().unwrap_or(0));
         Some(Usage {
-            input_tokens: count("input_tokens"),
-            output_tokens: count("output_tokens"),
-            thinking_tokens: count("thinking_tokens"),
-            cache_read_tokens: count("cache_read_tokens"),
-            total_tokens: count("total_tokens"),
+            input_tokens,
+            output_tokens,
+            thinking_tokens,
+            cache_read_tokens,
+            total_tokens,
         })
     }
 
@@ -138,47 +145,54 @@ pub struct Ending {
 
 pub fn parse(line: &[u8]) -> Option<Event> {
     let line = text::lossy(line);
-    let event = Fields::parse(&line)?;
-    match event.word("event") {
+    let names = ["event", "conversation_id", "init", "step_update", "result", "response"];
+    let [event, conversation, init, update, result, response] = raw_json::parse(&line, names)?;
+    match event.word() {
         "init" => Some(Event::Init {
-            conversation: short(&event, "conversation_id"),
-            model: short(&event.object("init"), "model"),
+            conversation: short(conversation),
+            model: short(init.field("model")),
         }),
-        "step_update" => {
-            event.raw("step_update").map(|_| Event::Step(step(&event.object("step_update"))))
-        }
-        "result" => ending(&event.object("result")),
+        "step_update" => update.json().map(|_| Event::Step(step(update))),
+        "result" => ending(result.json()?),
         // The `json` format prints the result bare.
-        "" if event.raw("response").is_some() => ending(&event),
+        "" if response.json().is_some() => ending(&line),
         _ => None,
     }
 }
 
-fn short(fields: &Fields, name: &str) -> Option<String> {
-    fields.text(name).map(|value| text::clipped(value, 120))
+fn short(value: Raw) -> Option<String> {
+    value.text().map(|value| text::clipped(value, 120))
 }
 
-fn step(step: &Fields) -> Step {
-    let state = match step.word("state") {
+fn step(step: Raw) -> Step {
+    let [index, state, kind, delta, tool_name, tool_info, usage] = step.fields([
+        "step_index",
+        "state",
+        "step_type",
+        "text_delta",
+        "tool_name",
+        "tool_info",
+        "usage",
+    ]);
+    let state = match state.word() {
         "DONE" => State::Done,
         "ERROR" => State::Error,
         _ => State::Active,
     };
-    let kind = match step.word("step_type") {
-        "agent_response" => StepKind::Response { text: step.text("text_delta") },
-        "tool" => StepKind::Tool(tool(step)),
+    let kind = match kind.word() {
+        "agent_response" => StepKind::Response { text: delta.text() },
+        "tool" => StepKind::Tool(tool(tool_name, tool_info)),
         "subagent" => StepKind::Subagent,
         "error_message" => StepKind::ErrorMessage,
         "checkpoint" | "finish" => StepKind::Bookkeeping,
         _ => StepKind::Other,
     };
-    Step { index: step.number("step_index"), state, kind, usage: Usage::read(step) }
+    Step { index: index.number(), state, kind, usage: Usage::read(usage) }
 }
 
-fn tool(step: &Fields) -> Tool {
-    let info = step.object("tool_info");
-    let parameters = info.object("parameters");
-    let targets = [
+fn tool(name: Raw, info: Raw) -> Tool {
+    let [inner_name, parameters, error] = info.fields(["name", "parameters", "error"]);
+    let targets = parameters.fields([
         "CommandLine",
         "Path",
         "TargetFile",
@@ -189,33 +203,39 @@ fn tool(step: &Fields) -> Tool {
         "Query",
         "Url",
         "ToolName",
-    ];
+    ]);
+    let target = targets.into_iter().find_map(Raw::text).unwrap_or_default();
     Tool {
-        name: short(step, "tool_name")
-            .or_else(|| short(&info, "name"))
-            .unwrap_or_else(|| "tool".into()),
-        target: targets
-            .iter()
-            .find_map(|name| parameters.text(name))
-            .map_or_else(String::new, |target| text::clipped(target, 8192)),
-        error: info.object("error").text("message"),
+        name: short(name).or_else(|| short(inner_name)).unwrap_or_else(|| "tool".into()),
+        target: text::clipped(target, 8192),
+        error: error.field("message").text(),
     }
 }
 
-fn ending(result: &Fields) -> Option<Event> {
+fn ending(result: &str) -> Option<Event> {
+    let names = [
+        "status",
+        "conversation_id",
+        "response",
+        "error",
+        "finished_reason",
+        "denied_actions",
+        "structured_output",
+        "num_turns",
+        "usage",
+    ];
+    let [status, conversation, response, error, reason, denied, structured, turns, usage] =
+        raw_json::parse(result, names)?;
+    let action = |denied: Raw| short(denied.field("action")).unwrap_or_default();
     Some(Event::Result(Ending {
-        status: short(result, "status")?,
-        conversation: short(result, "conversation_id"),
-        response: result.text("response"),
-        error: result.text("error").map(|error| text::clip(&error, 4000)),
-        finished_reason: short(result, "finished_reason").unwrap_or_default(),
-        denied_actions: result
-            .objects("denied_actions")
-            .take(20)
-            .map(|denied| short(&denied, "action").unwrap_or_default())
-            .collect(),
-        structured_output: result.valid_json("structured_output").map(String::from),
-        num_turns: result.number("num_turns"),
-        usage: Usage::read(result),
+        status: short(status)?,
+        conversation: short(conversation),
+        response: response.text(),
+        error: error.text().map(|error| text::clip(&error, 4000)),
+        finished_reason: short(reason).unwrap_or_default(),
+        denied_actions: denied.objects().take(20).map(action).collect(),
+        structured_output: structured.json().map(String::from),
+        num_turns: turns.number(),
+        usage: Usage::read(usage),
     }))
 }

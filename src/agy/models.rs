@@ -4,8 +4,8 @@ use super::causes::{self, Cause};
 use super::install::{cached_for, numbers, probe};
 use crate::config::Config;
 use crate::util::error::{Reason, Result};
-use crate::util::fields::Fields;
 use crate::util::json::json_struct;
+use crate::util::raw_json::{self, Raw};
 use crate::util::text;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -85,15 +85,18 @@ pub fn quota(config: &Config, agy: &Path) -> Vec<Quota> {
         return Vec::new();
     };
     let output = String::from_utf8_lossy(&output.stdout);
-    let groups = command_data(&output).objects("groups");
-    let buckets = groups
-        .flat_map(|group| group.objects("buckets").map(move |bucket| (group.text("name"), bucket)));
-    let quota = |(group, bucket): (_, Fields)| {
-        let reset_time = bucket.text("reset_time");
+    let buckets = command_data(&output).field("groups").objects().flat_map(|group| {
+        let [name, buckets] = group.fields(["name", "buckets"]);
+        buckets.objects().map(move |bucket| (name, bucket))
+    });
+    let quota = |(group, bucket): (Raw, Raw)| {
+        let [window, remaining, reset] =
+            bucket.fields(["window", "remaining_fraction", "reset_time"]);
+        let reset_time = reset.text();
         // Go leaves a zero out.
-        let remaining = bucket.number("remaining_fraction").or(reset_time.as_ref().map(|_| 0.0))?;
+        let remaining = remaining.number().or(reset_time.as_ref().map(|_| 0.0))?;
         let remaining_fraction = (remaining * 1000.0_f64).round() / 1000.0;
-        Some(Quota { group, window: bucket.text("window"), remaining_fraction, reset_time })
+        Some(Quota { group: group.text(), window: window.text(), remaining_fraction, reset_time })
     };
     buckets.filter_map(quota).chain(output.lines().filter_map(quota_line)).take(20).collect()
 }
@@ -113,13 +116,10 @@ fn quota_line(line: &str) -> Option<Quota> {
     })
 }
 
-fn command_data(output: &str) -> Fields<'_> {
-    let mut documents = output.lines().chain([output]).filter_map(Fields::parse);
-    documents
-        .find(|document| document.raw("command").is_some())
-        .unwrap_or_default()
-        .object("command")
-        .object("data")
+fn command_data(output: &str) -> Raw<'_> {
+    let documents = output.lines().chain([output]);
+    let mut commands = documents.flat_map(|text| raw_json::parse(text, ["command"])).flatten();
+    commands.find(|command| command.json().is_some()).unwrap_or_default().field("data")
 }
 
 fn parse_models(output: &str) -> Vec<Model> {
@@ -128,15 +128,20 @@ fn parse_models(output: &str) -> Vec<Model> {
         id: text::excerpt(id, 100),
         label: text::excerpt(label, 100),
     };
-    let from_json = |entry: Fields| {
-        entry.text("id").map(|id| model(&id, &entry.text("label").unwrap_or_else(|| id.clone())))
+    let from_json = |entry: Raw| {
+        let [id, label] = entry.fields(["id", "label"]).map(Raw::text);
+        id.map(|id| model(&id, label.as_ref().unwrap_or(&id)))
     };
     let from_text = |line: &str| match line.split_once('\t') {
         Some((id, label)) => Some(model(id, label)),
         None => is_model_name(line).then(|| model(line, line)),
     };
-    let listed: Vec<_> =
-        command_data(output).objects("models").filter_map(from_json).take(MOST_MODELS).collect();
+    let listed: Vec<_> = command_data(output)
+        .field("models")
+        .objects()
+        .filter_map(from_json)
+        .take(MOST_MODELS)
+        .collect();
     if listed.is_empty() {
         output.lines().map(str::trim).filter_map(from_text).take(MOST_MODELS).collect()
     } else {

@@ -1,7 +1,7 @@
 //! What agy says beside its events. Some outcomes show only here.
 
 use super::causes::{self, Cause};
-use crate::util::fields::Fields;
+use crate::util::raw_json;
 use crate::util::text::{self, Tail};
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Stderr {
         self.awaits_sign_in |= line.starts_with("Authentication required. Please visit");
         let error = match line.split_once(':') {
             Some(("AGY_ERROR", details)) => {
-                Fields::parse(details).and_then(|details| details.text("short_error"))
+                raw_json::parse(details, ["short_error"]).and_then(|[error]| error.text())
             }
             Some(("error" | "Error", error)) => Some(error.trim().into()),
             _ => None,

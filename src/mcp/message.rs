@@ -1,6 +1,6 @@
 //! JSON-RPC 2.0 messages.
 
-use crate::util::fields::Fields;
+use crate::util::raw_json;
 use crate::util::text::lossy;
 use serde_json::{Map, Value, json};
 
@@ -85,7 +85,8 @@ pub fn is_id(value: &Value) -> bool {
 /// The id of a request that is refused whole, so that its caller need not wait in vain.
 pub fn salvage_id(line: &[u8]) -> Value {
     let line = lossy(line);
-    let id = Fields::salvage(&line).raw("id").filter(|id| !id.starts_with(['[', '{']));
+    let [id] = raw_json::salvage(&line, ["id"]);
+    let id = id.json().filter(|id| !id.starts_with(['[', '{']));
     id.and_then(|id| serde_json::from_str(id).ok()).filter(is_id).unwrap_or_default()
 }
 

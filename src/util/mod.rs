@@ -2,9 +2,9 @@
 
 pub mod clock;
 pub mod error;
-pub mod fields;
 pub mod json;
 pub mod lines;
+pub mod raw_json;
 pub mod text;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

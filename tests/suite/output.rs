@@ -83,3 +83,50 @@ fn only_a_line_over_the_limit_is_skipped() {
     with_a_line_of(16 * MIB - 1).answered("Read.").lacks("warnings");
     with_a_line_of(16 * MIB + 2).answered("Read.").warns();
 }
+
+fn with_keys(count: usize) -> Value {
+    (0..count).map(|number| (format!("K{number}"), json!(number))).collect()
+}
+
+#[test]
+fn a_structured_output_of_any_width_or_depth_is_read() {
+    let (_world, server) = setup();
+    let deep = (0..30).fold(json!("bottom"), |inner, _| json!({"in": inner}));
+    let rows: Value = (0..40).map(|row| (format!("row{row}"), with_keys(15))).collect();
+    let sizes = [63, 64, 65, 490, 500, 505, 511, 512, 1100].map(with_keys);
+    for value in sizes.into_iter().chain([deep, rows]) {
+        let schema = json!({"type": "object"});
+        let job =
+            server.run(task!([["result", {"structured_output": value}]], "json_schema": schema));
+        job.succeeded().is("structured_output", value);
+    }
+}
+
+#[test]
+fn a_field_is_found_behind_any_number_of_others() {
+    let (_world, server) = setup();
+    // Keys are written in order, so these come before every field that we know.
+    let behind_others = |known: Value| {
+        let mut object = with_keys(2000);
+        object.as_object_mut().unwrap().extend(known.as_object().unwrap().clone());
+        object
+    };
+    let result = behind_others(json!({"status": "SUCCESS", "response": "Found."}));
+    let line = behind_others(json!({"event": "result", "result": result})).to_string();
+    server.run(task!([["stdout", line], ["exit", 0]])).answered("Found.");
+}
+
+#[test]
+fn a_result_with_broken_punctuation_is_no_result() {
+    let (_world, server) = setup();
+    let with = |fields: &str, end: &str| {
+        let line = format!(r#" {{ "event" : "result" , "result" : {{ {fields} }} {end}"#);
+        server.run(task!([["stdout", line], ["exit", 0]]))
+    };
+    let fields = r#""status":"SUCCESS","response":"Read.""#;
+    with(fields, "} ").answered("Read.");
+    for end in ["", ",}", "}}", "} x", r#""a":1}"#, r#",1:1}"#, r#","a"}"#, r#","a":}"#, "]"] {
+        with(fields, end).is("status", "failed");
+    }
+    with(&fields.replace(',', " "), "}").is("status", "failed");
+}

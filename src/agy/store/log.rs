@@ -2,8 +2,8 @@
 
 use super::transcript::{Role, Step, ToolCall};
 use crate::util::both;
-use crate::util::fields::Fields;
 use crate::util::lines::{Line, Lines};
+use crate::util::raw_json::{self, Raw};
 use crate::util::text::lossy;
 use std::borrow::Cow;
 use std::fs::File;
@@ -88,10 +88,11 @@ impl Log {
             && let Some(line) = lines.next()
         {
             let line = text_of(line);
-            let place = |fields: Fields| {
-                Some(Place { index: fields.number("step_index")?, offset, role: role(&fields) })
+            let place = |[index, kind, source, content]: [Raw; 4]| {
+                Some(Place { index: index.number()?, offset, role: role(kind, source, content) })
             };
-            places.extend(Fields::parse(&line).and_then(place));
+            let names = ["step_index", "type", "source", "content"];
+            places.extend(raw_json::parse(&line, names).and_then(place));
         }
         places
     }
@@ -102,15 +103,15 @@ impl Log {
         let line = lines.next()?;
         let cut = matches!(line, Line::TooLong(_));
         let line = text_of(line);
-        let fields = Fields::parse(&line)?;
-        let (role, content) = (
-            role(&fields)?,
-            fields.text("content").or_else(|| fields.text("error")).unwrap_or_default(),
-        );
-        let call = |call: Fields| {
+        let names = ["type", "source", "content", "error", "thinking", "tool_calls"];
+        let [kind, source, content, error, thinking, calls] = raw_json::parse(&line, names)?;
+        let role = role(kind, source, content)?;
+        let content = content.text().or_else(|| error.text()).unwrap_or_default();
+        let call = |call: Raw| {
+            let [name, args] = call.fields(["name", "args"]);
             ToolCall::new(
-                call.text("name").unwrap_or_default(),
-                call.raw("args").unwrap_or_default(),
+                name.text().unwrap_or_default(),
+                args.json().unwrap_or_default(),
                 self.compact,
             )
         };
@@ -122,21 +123,21 @@ impl Log {
                 Role::System => inside(&content, "<SYSTEM_MESSAGE>\n", "</SYSTEM_MESSAGE>").into(),
                 _ => content,
             },
-            thinking: fields.text("thinking").unwrap_or_default(),
-            tool_calls: fields.objects("tool_calls").map(call).collect(),
+            thinking: thinking.text().unwrap_or_default(),
+            tool_calls: calls.objects().map(call).collect(),
             cut,
         })
     }
 }
 
 /// None for what agy writes only for its model.
-fn role(fields: &Fields) -> Option<Role> {
-    Some(match (fields.word("type"), fields.word("source")) {
+fn role(kind: Raw, source: Raw, content: Raw) -> Option<Role> {
+    Some(match (kind.word(), source.word()) {
         ("EPHEMERAL_MESSAGE" | "CHECKPOINT" | "CONVERSATION_HISTORY", _) => return None,
         ("USER_INPUT", _) => Role::User,
         ("PLANNER_RESPONSE", _) => Role::Assistant,
         ("ERROR_MESSAGE", _) => Role::Error,
-        ("SYSTEM_MESSAGE", _) | (_, "SYSTEM") => fields.raw("content").map(|_| Role::System)?,
+        ("SYSTEM_MESSAGE", _) | (_, "SYSTEM") => content.json().map(|_| Role::System)?,
         _ => Role::Tool,
     })
 }

@@ -70,3 +70,17 @@ fn a_spoilt_error_is_no_success() {
         hear(&agy, &dice.spoil(line.as_bytes())).is("status", "failed");
     }
 }
+
+#[test]
+fn an_event_of_many_fields_or_levels_takes_bounded_memory() {
+    let wide: String = (0..1_500_000).map(|key| format!(r#""{key:x}":0,"#)).collect();
+    let deep = format!(r#""a":{}{},"#, "[".repeat(7 << 20), "]".repeat(7 << 20));
+    for others in [wide, deep] {
+        let (world, server) = setup();
+        let step = format!(r#"{{{others}"step_type":"tool","tool_name":"behind_them"}}"#);
+        let line = format!("{{\"event\":\"step_update\",\"step_update\":{step}}}\n");
+        let job = server.start(task!([["replay", world.write("line", &line)], world.gate()]));
+        server.await_status(&job, "progress", "behind_them");
+        os::assert_peak_memory_below(world.runner(&job), 56);
+    }
+}
