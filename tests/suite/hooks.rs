@@ -1,4 +1,5 @@
-//! A project's own hooks, servers and plugins, which agy would run unconfined.
+//! A project's own hooks, servers and plugins, which agy would run unconfined, and the user's git
+//! hooks, which must not run while a repository is copied.
 
 use crate::kit::*;
 
@@ -86,4 +87,99 @@ fn trusting_the_home_directory_trusts_nothing_below_it() {
     world.set_agy_settings(json!({"trustedWorkspaces": [world.path("home")]}));
     world.write("home/cloned/.agents/hooks.json", "{}");
     server.run(plain!("cwd": world.path("home/cloned"))).refused("not_allowed");
+}
+
+#[cfg(unix)]
+mod git_settings {
+    use super::*;
+
+    /// Git before 2.54 ignores hooks in its settings. So after each command that would run them,
+    /// this wrapper logs the ones that the command could see.
+    const SPY: &str = r#"#!/bin/sh
+"$REAL_GIT" "$@" || exit
+for word; do
+    [ "$previous" = -C ] && dir=$word
+    previous=$word
+    case $word in clone | read-tree | update-index)
+        echo "$word" >>"$HOME/log"
+        "$REAL_GIT" -C "$dir" config --name-only --get-regexp '^hook\..*\.command' >>"$HOME/log"
+    esac
+done
+exit 0
+"#;
+    const COMMAND: &str = "echo ran >>$HOME/log; true";
+
+    fn hook(name: &str) -> String {
+        let events = "event = reference-transaction\nevent = post-index-change";
+        format!("[hook \"{name}\"]\n{events}\ncommand = \"{COMMAND}\"\n")
+    }
+
+    /// The `PATH` with the wrapper first, and the git that the tests were started with.
+    fn spy_on_git(world: &World) -> (String, String) {
+        let spy = world.write("spy.txt", SPY);
+        world.edit(json!([["chmod", spy, "755"]]));
+        os::copy_program(spy.as_ref(), format!("{}/git", world.dir("bin")).as_ref());
+        let path = std::env::var_os("PATH").unwrap();
+        let git = std::env::split_paths(&path).map(|dir| dir.join("git")).find(|git| git.exists());
+        (format!("{}:/usr/bin:/bin", world.path("bin")), git.unwrap().display().to_string())
+    }
+
+    #[test]
+    fn no_hook_from_any_of_them_runs_while_a_repository_is_copied() {
+        let (world, _) = repository(json!([["write", "a", "text\n"]]));
+        let (path, git) = spy_on_git(&world);
+        world.write("home/included", &hook("included"));
+        world.write("home/in-copies", &hook("only in copies"));
+        let includes = "[include]\npath = included\n\
+                        [includeIf \"gitdir:agy-mcp-work/\"]\npath = in-copies\n";
+        world.write("home/.gitconfig", &(hook(r#"a=b \"c\".D"#) + includes));
+        world.write("home/.config/git/config", &hook("xdg"));
+        let system = world.write("system", &hook("system"));
+        let parameters = format!("'hook.p.event=post-index-change' 'hook.p.command={COMMAND}'");
+        let variables = [
+            ("PATH", &*path),
+            ("REAL_GIT", &git),
+            ("GIT_CONFIG_SYSTEM", &system),
+            ("GIT_CONFIG_PARAMETERS", &parameters),
+            ("GIT_CONFIG_COUNT", "2"),
+            ("GIT_CONFIG_KEY_0", "hook.counted.event"),
+            ("GIT_CONFIG_VALUE_0", "post-index-change"),
+            ("GIT_CONFIG_KEY_1", "hook.counted.command"),
+            ("GIT_CONFIG_VALUE_1", COMMAND),
+        ];
+        let server = world.server_with(&variables);
+        let job = server.start(task!([world.gate()], "isolate": true));
+        let copy = world.await_agy(&job)["cwd"].as_str().unwrap().to_owned();
+        assert_eq!(world.read("../home/log"), "clone\nread-tree\nupdate-index\n");
+
+        // They are all there for the user's own git, and nothing of ours is left in the copy.
+        let mut users = world.command_for(world.path("bin/git"));
+        assert!(
+            users
+                .envs(variables)
+                .args(["-C", &copy, "read-tree", "HEAD"])
+                .status()
+                .unwrap()
+                .success()
+        );
+        assert_eq!(world.read("../home/log").matches(".command").count(), 7);
+        assert_eq!(world.git(&format!("-C {copy} status --porcelain --ignored")), "");
+    }
+
+    #[test]
+    fn the_others_still_decide_whether_a_copied_file_seems_edited() {
+        let (world, server) = setup();
+        let filter = r#"[filter "Odd.\"name\\"]
+            clean = "tr \"a-z\" 'A-Z' # \\ \nexit"
+            required
+        "#;
+        world.write("home/.gitconfig", &format!("{filter}[core]\nattributesFile = ~/attributes\n"));
+        world.write("home/attributes", "a filter=Odd.\"name\\\n");
+        world.edit(json!([["write", "a", "text\n"]]));
+        world.commit_in(".");
+        assert_eq!(world.git("show HEAD:a"), "TEXT\n");
+        let job = server.start(task!([world.gate()], "isolate": true));
+        let copy = world.await_agy(&job)["cwd"].as_str().unwrap().to_owned();
+        assert_eq!(world.git(&format!("-C {copy} diff-index HEAD")), "");
+    }
 }
