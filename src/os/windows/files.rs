@@ -46,22 +46,6 @@ pub fn is_device_name(name: &[u8]) -> bool {
     }
 }
 
-/// The one plain, absolute spelling of an existing path.
-pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(path).map(plain)
-}
-
-/// Without `\\?\`, which agy, git and cmd misread.
-pub fn plain(path: PathBuf) -> PathBuf {
-    let strip = |text: &str| match text.strip_prefix(r"\\?\UNC\") {
-        Some(share) => Some(format!(r"\\{share}").into()),
-        None => {
-            text.strip_prefix(r"\\?\").filter(|rest| rest.get(1..2) == Some(":")).map(PathBuf::from)
-        }
-    };
-    path.to_str().and_then(strip).unwrap_or(path)
-}
-
 pub fn is_program(path: &Path) -> bool {
     path.is_file()
         && path.extension().is_some_and(|ending| {

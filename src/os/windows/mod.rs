@@ -8,6 +8,7 @@ mod files;
 mod links;
 #[allow(dead_code)]
 mod pipe;
+mod resolve;
 mod shell;
 #[allow(dead_code, unused_imports)]
 mod sync;
@@ -20,6 +21,7 @@ pub use console::{
 };
 pub use files::*;
 pub use links::{copy_link, symlink};
+pub use resolve::{plain, resolve};
 pub use shell::*;
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
 #[allow(unused_imports)]
