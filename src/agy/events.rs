@@ -101,7 +101,6 @@ pub struct Tool {
 }
 
 impl Tool {
-    #[allow(dead_code)]
     pub fn reads(&self) -> bool {
         ["read_file", "view_file"].contains(&&*self.name)
     }

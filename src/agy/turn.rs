@@ -45,7 +45,16 @@ pub struct News {
     pub conversation: Option<String>,
     pub progress: Option<String>,
     pub wrote: Option<String>,
+    /// A step that reads or writes a file, and the path that it names.
+    pub touched: Option<(Touch, String)>,
     pub ended: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Touch {
+    Read,
+    WriteBegins,
+    WriteEnds { succeeded: bool },
 }
 
 impl Turn {
@@ -111,8 +120,14 @@ impl Turn {
                     State::Error => Some(format!("{} (failed)", tool.describe())),
                     _ => announce(&|| tool.describe()),
                 };
-                news.wrote = (tool.writes() && step.state == State::Done && tool.error.is_none())
-                    .then(|| tool.target.clone());
+                let succeeded = step.state == State::Done && tool.error.is_none();
+                news.wrote = (tool.writes() && succeeded).then(|| tool.target.clone());
+                let touch = match step.state {
+                    _ if !tool.writes() => tool.reads().then_some(Touch::Read),
+                    State::Active => Some(Touch::WriteBegins),
+                    _ => Some(Touch::WriteEnds { succeeded }),
+                };
+                news.touched = touch.map(|touch| (touch, tool.target.clone()));
                 self.tool(tool, step.state);
             }
             StepKind::Subagent => news.progress = announce(&|| "starting subagents".into()),

@@ -53,3 +53,18 @@ pub fn fix(command: &str, how: &str, output: &str, has_schema: bool) -> String {
          the check.{value} The end of its output:\n\n{output}"
     )
 }
+
+/// Without it, agy would build on edits that it remembers and that are gone.
+pub fn taken_out(paths: &[String]) -> String {
+    const MOST: usize = 100;
+    let more = match paths.len() {
+        0 => return String::new(),
+        1..=MOST => String::new(),
+        all => format!(" and {} more", all - MOST),
+    };
+    format!(
+        "Your earlier changes to these files were undone, so read them again: \
+         {}{more}.\n",
+        serde_json::json!(paths[..paths.len().min(MOST)])
+    )
+}

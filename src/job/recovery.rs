@@ -148,7 +148,7 @@ fn add_changes(job: &Job, spec: &Spec, draft: &mut Draft) {
     if let Some(mut tracking) = Tracking::resume(job, spec) {
         tracking
             .attribute(job, job.replay(0).into_iter().flatten().filter_map(Event::written_path));
-        tracking.conclude(spec, draft, false);
+        tracking.conclude(spec, draft, false, &|| false);
     }
 }
 

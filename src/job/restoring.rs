@@ -1,12 +1,13 @@
 //! What can be done with a finished job's changes: show them, take them out, put them in.
 
 use super::spec::Spec;
-use super::tracking::owners;
+use super::tracking::{Tracking, owners};
 use super::{Job, State, policy, queue, term};
 use crate::config::Access;
 use crate::os;
 use crate::util::error::{Reason, Result};
-use crate::workspace::{Diff, Project, Restored, Selection};
+use crate::workspace::{Project, Restored, Selection};
+use std::fs::File;
 use std::io;
 
 const LOCK: &str = "restore-lock";
@@ -26,18 +27,30 @@ impl Job {
             )));
         };
         let spec = self.spec()?;
-        if finished.outcome.total_files.is_none() && spec.access != Access::Read {
-            return Err(Reason::NotFound.because(format!(
-                "The changes of job {} could not be recorded; its report says why.",
-                self.id
-            )));
-        }
-        let reported = finished.outcome.tracked.then(|| finished.outcome.total_files.unwrap_or(0));
+        let reported = match finished.outcome.total_files {
+            None if spec.access != Access::Read => self.record_late(&spec)?,
+            total => finished.outcome.tracked.then_some(total.unwrap_or(0)),
+        };
         Ok(Ended { spec, reported })
     }
 
+    /// Records the changes of a job that could not, as after a crash. Returns how many there are.
+    fn record_late(&self, spec: &Spec) -> Result<Option<u64>> {
+        // A folder that is gone would read as one from which the job deleted everything.
+        let tracking =
+            Tracking::resume(self, spec).filter(|tracking| tracking.tracker.dir.is_dir());
+        let summary = tracking.map(|mut tracking| tracking.tracker.conclude(false, &|| false));
+        match summary.transpose()?.flatten() {
+            Some(summary) => Ok(Some(summary.files.len() as u64)),
+            None => Err(Reason::NotFound.because(format!(
+                "The changes of job {} could not be recorded; its report says why.",
+                self.id
+            ))),
+        }
+    }
+
     /// The diff of the paths under `within`, for a reader at `offset`.
-    pub fn diff(&self, within: &str, offset: u64) -> Result<Option<Diff>> {
+    pub fn diff(&self, within: &str, offset: u64) -> Result<Option<File>> {
         let Ended { spec, reported } = self.ended()?;
         reported.map(|files| self.project(&spec).diff(files, within, offset)).transpose()
     }

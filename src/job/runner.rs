@@ -101,7 +101,7 @@ fn take_over(job: &Job) -> io::Result<(File, Supervisor)> {
 impl Owned {
     fn run(self) {
         let Owned { job, spec, prompt, supervisor, standing, lock } = self;
-        thread::scope(|scope| {
+        let tracking = thread::scope(|scope| {
             // agy starts meanwhile.
             if thread::Builder::new()
                 .name("confirm".into())
@@ -112,14 +112,19 @@ impl Owned {
             }
             let mut work = Work::new(&job, &spec, supervisor);
             let done = wait_in_queue(&job, &work, standing).and_then(|()| work.run(&prompt));
+            let (draft, tracking) = work.conclude(done);
             // If the result cannot be written, the next look at the job tries again and says why.
-            let _ = work.conclude(done).publish(&job);
+            let _ = draft.publish(&job);
             // Nobody is told of the result while we hold the lock.
             let _ = os::flush_dir(job.dir());
             drop(lock);
+            tracking
         });
         queue::wake_next(&job);
         let _ = fs::remove_file(job.file("bell"));
+        if let Some(tracking) = tracking {
+            tracking.tidy();
+        }
         cleanup::now_and_then(&job, &spec);
     }
 }

@@ -10,9 +10,12 @@ use crate::agy::store::Store;
 use crate::config::{Access, Config};
 use crate::os;
 use crate::util::error::{Reason, Result};
+use crate::util::spawn;
 use crate::workspace::{self, Isolation, Project, Tracker};
 use std::io;
 use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
 
 fn work_dir(config: &Config) -> PathBuf {
     os::resolve_existing_part(&config.home.join("agy-mcp-work"))
@@ -78,6 +81,8 @@ pub struct Tracking {
     pub tracker: Tracker,
     /// The folder that holds the job's copy.
     holder: Option<PathBuf>,
+    /// The outcome of removing that folder, while a thread is at it.
+    removal: Option<Receiver<io::Result<()>>>,
 }
 
 impl Tracking {
@@ -103,7 +108,12 @@ impl Tracking {
         let mut private = permissions::secret_paths(config);
         private
             .extend([work_dir(config), os::resolve_existing_part(Store::new(&config.home).root())]);
-        Tracking { tracker: Tracker::new(job.project(spec), dir, private), holder }
+        let mut tracker = Tracker::new(job.project(spec), dir, private);
+        tracker
+            .further_dirs
+            .extend(spec.add_dirs.iter().filter(|_| spec.access != Access::Read).cloned());
+        tracker.check = spec.verify_command.clone().unwrap_or_default();
+        Tracking { tracker, holder, removal: None }
     }
 
     /// Moves the job into a private copy. Returns warnings.
@@ -128,9 +138,21 @@ impl Tracking {
         );
         job.note(Journal { copy: Some(isolation.dir()), ..Journal::default() })?;
         *self = Tracking::at(job, spec, isolation.dir(), Some(holder));
-        isolation
-            .create(&mut self.tracker, &owners(&turns), stopped)
-            .inspect_err(|_| self.remove_copy().unwrap_or(()))
+        isolation.create(&mut self.tracker, &owners(&turns), stopped)
+    }
+
+    /// The files that the conversation's earlier jobs changed, and that are now as before.
+    pub fn taken_out(&self, job: &Job) -> Vec<String> {
+        let conversation = job.conversation().unwrap_or_default();
+        let turns = conversations::jobs(&job.config, &conversation);
+        let mut turns = owners(&turns.filter(|turn| turn.id < job.id).collect::<Vec<_>>());
+        turns.reverse();
+        // agy can do without this note.
+        if turns.is_empty() {
+            Vec::new()
+        } else {
+            self.tracker.taken_out(&turns).unwrap_or_default()
+        }
     }
 
     /// Notes the paths that agy's write steps named.
@@ -141,13 +163,29 @@ impl Tracking {
             .for_each(|file| self.tracker.attribute(file));
     }
 
-    fn remove_copy(&self) -> io::Result<()> {
-        self.holder.as_deref().map_or(Ok(()), workspace::remove_copy)
+    /// A large copy takes seconds to remove. Once `stopped`, that goes on until `tidy`.
+    fn remove_copy(&mut self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
+        let Some(holder) = self.holder.clone() else { return Ok(()) };
+        let (sender, removed) = mpsc::channel();
+        spawn("remove-copy", move || _ = sender.send(workspace::remove_copy(&holder)))?;
+        os::receive_until(self.removal.insert(removed), Duration::MAX, stopped).unwrap_or(Ok(()))
+    }
+
+    /// What can wait until the job's result is out.
+    pub fn tidy(self) {
+        let _ = self.removal.map(|removed| removed.recv());
+        let _ = self.tracker.project.tidy();
     }
 
     /// Puts the job's changes into its result, and removes its copy once they are safe.
-    pub fn conclude(mut self, spec: &Spec, draft: &mut Draft, witnessed: bool) {
-        match self.tracker.conclude(witnessed) {
+    pub fn conclude(
+        &mut self,
+        spec: &Spec,
+        draft: &mut Draft,
+        witnessed: bool,
+        stopped: &dyn Fn() -> bool,
+    ) {
+        match self.tracker.conclude(witnessed, stopped) {
             Ok(summary) => {
                 draft.outcome.tracked = summary.is_some();
                 let summary = summary.unwrap_or_default();
@@ -155,7 +193,7 @@ impl Tracking {
                 if spec.access != Access::Read || !summary.files.is_empty() {
                     draft.set_changes(summary.files);
                 }
-                if let Err(error) = self.remove_copy() {
+                if let Err(error) = self.remove_copy(stopped) {
                     draft.warn(format!("The job's copy could not be removed: {error}."));
                 }
             }
@@ -167,8 +205,8 @@ impl Tracking {
                 )));
             }
             Err(error) => draft.warn(format!(
-                "What the job changed could not be recorded, so it cannot be shown or undone: \
-                 {error}."
+                "What the job changed could not be recorded: {error}. Once that is mended, \
+                 antigravity_job_diff and antigravity_job_undo compare the project with how it was."
             )),
         }
     }

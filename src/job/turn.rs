@@ -9,17 +9,19 @@ use crate::agy::install::{cannot_start, sandbox_shell, withheld_secrets};
 use crate::agy::invocation::Invocation;
 use crate::agy::permissions::Permissions;
 use crate::agy::store::Store;
-use crate::agy::turn::News;
+use crate::agy::turn::{News, Touch};
 use crate::agy::verdict::Stop;
 use crate::config::Access;
 use crate::os::{self, Tree};
 use crate::util::error::Result;
 use crate::util::{lock, spawn};
-use std::io::{self, Write};
+use crate::workspace::Witness;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 const SMALLEST_PIPE: usize = 4096;
 
@@ -35,6 +37,7 @@ pub struct Setup<'a> {
     pub clearance: &'a Clearance,
     pub permissions: &'a Permissions<'a>,
     pub conversation: Option<&'a str>,
+    pub witness: Arc<Mutex<Witness>>,
 }
 
 impl Setup<'_> {
@@ -101,7 +104,9 @@ impl Setup<'_> {
             conversation: self.conversation.map(String::from),
             read_only: self.spec.access == Access::Read,
             signals: signals.clone(),
+            witness: Arc::clone(&self.witness),
         };
+        let stdout = Witnessed { pipe: stdout, witness: Arc::clone(&self.witness) };
         let (job, events, steps) = (self.job.clone(), Arc::clone(heard), !self.spec.phases_only);
         spawn("agy-stdout", move || {
             recorder::record_events(&job, stdout, &events, steps, |news| guard.react(news));
@@ -134,17 +139,41 @@ impl Started {
     }
 }
 
-/// Acts on the events that must stop a turn at once.
+/// agy's output. While none is coming, every step so far has been handled, and the witness can
+/// look at the files.
+struct Witnessed {
+    pipe: ChildStdout,
+    witness: Arc<Mutex<Witness>>,
+}
+
+impl Read for Witnessed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (interval, mut wait) = (lock(&self.witness).interval(), Duration::ZERO);
+        while let Some(interval) = interval
+            && !os::has_input(&self.pipe, wait)
+        {
+            lock(&self.witness).catch_up(&|| !os::has_input(&self.pipe, Duration::ZERO));
+            wait = interval;
+        }
+        self.pipe.read(buffer)
+    }
+}
+
+/// Acts on the events that cannot wait for the end of the turn.
 struct Guard {
     job: Job,
     dir: PathBuf,
     conversation: Option<String>,
     read_only: bool,
     signals: Sender<Signal>,
+    witness: Arc<Mutex<Witness>>,
 }
 
 impl Guard {
     fn react(&mut self, news: News) {
+        if let Some((touch, named)) = news.touched {
+            self.tell_witness(touch, &named);
+        }
         match (&self.conversation, news.conversation) {
             (Some(expected), Some(named)) if !expected.eq_ignore_ascii_case(&named) => {
                 self.send(Signal::MustStop(Stop::OtherConversation))
@@ -166,6 +195,17 @@ impl Guard {
         }
         if news.ended {
             self.send(Signal::GaveResult);
+        }
+    }
+
+    fn tell_witness(&self, touch: Touch, named: &str) {
+        let mut witness = lock(&self.witness);
+        let file = witness.interval().map(|_| os::resolve_existing_part(&self.dir.join(named)));
+        let Some(file) = file.filter(|file| os::is_within(file, &self.dir)) else { return };
+        match touch {
+            Touch::Read => witness.read(file),
+            Touch::WriteBegins => witness.write_begins(&file),
+            Touch::WriteEnds { succeeded } => witness.write_ends(&file, succeeded),
         }
     }
 

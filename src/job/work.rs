@@ -18,8 +18,10 @@ use crate::config::PASS_ENV;
 use crate::util::error::{Error, Reason, Result};
 use crate::util::text::clip;
 use crate::workspace;
+use std::cell::OnceCell;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const FILE_LIST_ROOM: usize = 40_000;
@@ -80,14 +82,14 @@ impl<'a> Work<'a> {
         }
     }
 
-    pub fn conclude(self, done: Result<()>) -> Draft {
-        let Work { job, spec, mut draft, tracking, started, .. } = self;
+    pub fn conclude(self, done: Result<()>) -> (Draft, Option<Tracking>) {
+        let Work { job, spec, supervisor, mut draft, mut tracking, started, .. } = self;
         if let Err(failure) = done {
             draft.fail(failure);
         }
         draft.outcome.cancelled |= job.is_cancelled();
-        if let Some(tracking) = tracking {
-            tracking.conclude(spec, &mut draft, true);
+        if let Some(tracking) = &mut tracking {
+            tracking.conclude(spec, &mut draft, true, &is_overdue(&supervisor));
         }
         // Without a conversation, agy ran no command that could have missed one.
         if draft.outcome.failure.is_some()
@@ -112,7 +114,7 @@ impl<'a> Work<'a> {
             models::forget(&job.config, &spec.agy.path);
         }
         draft.outcome.millis = started.map(|start| start.elapsed().as_millis() as u64);
-        draft
+        (draft, tracking)
     }
 
     /// An error if the job must go no further. A cancelled job's error is dropped in the end.
@@ -179,6 +181,10 @@ impl<'a> Work<'a> {
             clearance: &clearance,
             permissions: &permissions,
             conversation: conversation.as_deref(),
+            witness: self
+                .tracking
+                .as_ref()
+                .map_or_else(Arc::default, |tracking| Arc::clone(&tracking.tracker.witness)),
         };
         let output_start = job.output_len();
         let agy = setup.start(&mut self.supervisor)?;
@@ -225,6 +231,11 @@ impl<'a> Work<'a> {
         } else {
             String::new()
         };
+        if let Some(tracking) =
+            self.tracking.as_ref().filter(|_| self.draft.outcome.verify.is_none())
+        {
+            notes += &brief::taken_out(&tracking.taken_out(self.job));
+        }
         notes += &permissions.note();
         notes.extend(withheld_names(self.job, self.spec).map(|names| brief::withheld(&names)));
         self.could_run_commands = permissions.runs_commands();
@@ -246,9 +257,10 @@ impl<'a> Work<'a> {
         let mut rounds = 0;
         while self.draft.outcome.succeeded() {
             if let Some(tracking) = &mut self.tracking {
-                tracking.tracker.end_turn()?;
+                let saved = tracking.tracker.end_turn(&is_overdue(&self.supervisor));
+                self.check_stop()?;
+                saved?;
             }
-            self.check_stop()?;
             self.job.announce("running verify_command");
             let dir = self.dir();
             let (verify, stop) = verify::run(&mut self.supervisor, command, &dir, rounds)?;
@@ -297,6 +309,18 @@ fn withheld_names(job: &Job, spec: &Spec) -> Option<String> {
     let mut names: Vec<_> = names.iter().map(|name| name.to_string_lossy()).collect();
     names.sort();
     (!names.is_empty()).then(|| clip(&names.join(", "), 1000))
+}
+
+/// Whether the job has had to stop for so long that saving its changes must be cut short. Someone
+/// waits for a cancel, but after the time limit a whole record is worth a little more.
+fn is_overdue(supervisor: &Supervisor) -> impl Fn() -> bool {
+    let since = OnceCell::new();
+    move || {
+        supervisor.must_stop().is_some_and(|stop| {
+            let grace = Duration::from_millis(if stop == Stop::TimeLimit { 5000 } else { 200 });
+            since.get_or_init(Instant::now).elapsed() > grace
+        })
+    }
 }
 
 fn stopped(stop: &Stop, what: &str) -> Error {

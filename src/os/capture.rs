@@ -41,7 +41,6 @@ pub fn capture(
 }
 
 /// As `capture`, but the program is also ended once `stopped` says so.
-#[allow(dead_code)]
 pub fn capture_until(
     command: &mut Command,
     limit: Duration,

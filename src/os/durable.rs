@@ -74,7 +74,6 @@ pub fn lock(path: &Path) -> io::Result<File> {
 }
 
 /// As `lock`, but gives `Interrupted` once `stopped` says so.
-#[allow(dead_code)]
 pub fn lock_until(path: &Path, stopped: &dyn Fn() -> bool) -> io::Result<File> {
     let file = open_lock(path)?;
     if file.try_lock().is_ok() {

@@ -16,7 +16,6 @@ pub use durable::{append, is_unlocked, lock, replace, write_private, write_synce
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
-#[allow(unused_imports)]
 pub use {capture::capture_until, durable::lock_until};
 
 use std::path::{Path, PathBuf};
@@ -25,7 +24,11 @@ use std::time::{Duration, Instant};
 use std::{fs, io};
 
 /// The next message, unless the time is up or `stopped` says so first.
-fn receive_until<T>(from: &Receiver<T>, limit: Duration, stopped: &dyn Fn() -> bool) -> Option<T> {
+pub fn receive_until<T>(
+    from: &Receiver<T>,
+    limit: Duration,
+    stopped: &dyn Fn() -> bool,
+) -> Option<T> {
     const BETWEEN_ASKS: Duration = Duration::from_millis(50);
     let start = Instant::now();
     loop {

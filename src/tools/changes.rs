@@ -7,7 +7,7 @@ use crate::util::error::{Result, invalid};
 use crate::util::json::{Json, without_empty};
 use crate::util::lines::read_range;
 use crate::util::text::clip;
-use crate::workspace::{Diff, Restored, Selection};
+use crate::workspace::{Restored, Selection};
 use serde_json::{Value, json};
 
 const UNMATCHED: &str = "The job changed nothing under that path, which is relative to its cwd.";
@@ -15,11 +15,11 @@ const UNMATCHED: &str = "The job changed nothing under that path, which is relat
 pub fn diff(call: &Call) -> Result<Reply> {
     let offset = call.args.number("offset").unwrap_or(0);
     let within = call.args.text("path");
-    let Some(Diff { file, warning }) = call.job()?.diff(within.unwrap_or_default(), offset)? else {
+    let Some(file) = call.job()?.diff(within.unwrap_or_default(), offset)? else {
         return Ok(json!({"diff": ""}).into());
     };
     let total = file.metadata()?.len();
-    let warning = warning.or((within.is_some() && total == 0).then_some(UNMATCHED));
+    let warning = (within.is_some() && total == 0).then_some(UNMATCHED);
     let mut reply = without_empty(json!({"warnings": Vec::from_iter(warning)}));
     let room = Room::within(MAX_REPLY, &reply);
     let (page, next_offset) =

@@ -33,13 +33,18 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// A quick hash whose values are stored, so it may never change. It does not resist collisions.
 pub fn hash(bytes: &[u8]) -> u64 {
+    hash_more(bytes.len() as u64, bytes)
+}
+
+/// `hash` in pieces. The first state is the whole length, and every piece but the last is a
+/// multiple of eight bytes long.
+pub fn hash_more(state: u64, bytes: &[u8]) -> u64 {
     let mix = |state: u64, word: u64| {
         let product = u128::from(state ^ word) * 0x9e37_79b9_7f4a_7c15;
         product as u64 ^ (product >> 64) as u64
     };
     let (words, rest) = bytes.as_chunks::<8>();
-    let state =
-        words.iter().fold(bytes.len() as u64, |state, word| mix(state, u64::from_le_bytes(*word)));
+    let state = words.iter().fold(state, |state, word| mix(state, u64::from_le_bytes(*word)));
     rest.iter().fold(state, |state, &byte| mix(state, byte.into()))
 }
 

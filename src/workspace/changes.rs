@@ -3,7 +3,7 @@
 use super::archive::Objects;
 use super::node::{self, Entry, Node, ObjectId};
 use super::{Relative, join};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 /// None is a path that does not exist.
@@ -53,7 +53,7 @@ pub fn between(objects: &mut Objects, old: ObjectId, new: ObjectId) -> io::Resul
             let change =
                 Change { old: was.map(|entry| entry.node), new: is.map(|entry| entry.node) };
             // What is inside a folder that can no longer be read is unknown, not deleted.
-            if node::is_saved(change.new) {
+            if change.new != Some(Node::Unsaved { stamp: 0 }) {
                 dirs.push((
                     path.clone(),
                     was.and_then(Entry::listing),
@@ -66,4 +66,29 @@ pub fn between(objects: &mut Objects, old: ObjectId, new: ObjectId) -> io::Resul
         }
     }
     Ok(changes)
+}
+
+/// The listing that results from making these changes in `listing`, which is that of `dir`.
+pub fn make_in(
+    objects: &mut Objects,
+    dir: &[u8],
+    listing: Option<ObjectId>,
+    changes: &Changes,
+) -> io::Result<ObjectId> {
+    let prefix = if dir.is_empty() { Vec::new() } else { [dir, b"/"].concat() };
+    let inside = changes.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&*prefix));
+    let names: BTreeSet<_> =
+        inside.filter_map(|rest| rest.split(|&byte| byte == b'/').next()).collect();
+    let mut entries: BTreeMap<_, _> =
+        objects.listing(listing)?.into_iter().map(|entry| (entry.name.clone(), entry)).collect();
+    for name in names {
+        let (path, was) = (join(dir, name), entries.remove(name));
+        let node = changes.get(&path).map_or(was.as_ref().map(|was| was.node), |change| change.new);
+        let detail = match node::is_dir(node) {
+            true => make_in(objects, &path, was.and_then(|was| was.listing()), changes)?,
+            false => 0,
+        };
+        entries.extend(node.map(|node| (name.into(), Entry { name: name.into(), node, detail })));
+    }
+    objects.put(&node::encode_listing(&entries.into_values().collect::<Vec<_>>()))
 }

@@ -1,20 +1,33 @@
 //! Running git so that it acts on nothing but what we name, and runs nothing of the project's.
 
+pub mod refs;
+
 use crate::os::{self, Captured};
+use crate::util::lock;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
-use std::time::Duration;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 const LIMIT: Duration = Duration::from_secs(120);
+/// How long a git that did not answer is left alone. It may be a stub that opens a dialog.
+const RETRY_AFTER: Duration = Duration::from_secs(600);
+/// The variables through which a user sets `safe.directory` and the like.
+const USERS_CONFIG: &str = "GIT_CONFIG_";
 
 pub fn command(dir: &Path) -> Command {
+    with_variables(dir, |name| name.starts_with(USERS_CONFIG))
+}
+
+/// Of the `GIT_*` variables, git gets only those that `keep` picks.
+fn with_variables(dir: &Path, keep: fn(&str) -> bool) -> Command {
     let mut git = Command::new("git");
-    for (name, _) in
-        env::vars_os().filter(|(name, _)| name.to_string_lossy().to_uppercase().starts_with("GIT_"))
-    {
-        git.env_remove(name);
+    for (name, _) in env::vars_os() {
+        let upper = name.to_string_lossy().to_uppercase();
+        if upper.starts_with("GIT_") && !keep(&upper) {
+            git.env_remove(name);
+        }
     }
     // In a partial clone, even a listing can fetch, through a program that the project's config
     // names.
@@ -29,20 +42,44 @@ pub fn command(dir: &Path) -> Command {
     git
 }
 
+/// Makes commands that read the index of `dir`'s repository. `scratch` takes the objects that git
+/// may write while it reads a sparse one. None without a repository that git accepts.
+pub fn index_reader(dir: &Path, scratch: &Path) -> Option<impl Fn() -> Command> {
+    let usual = Some(dir.join(".git").join("objects")).filter(|objects| objects.is_dir());
+    let objects = env::join_paths([usual.or_else(|| path(dir, &["--git-path", "objects"]))?]);
+    Some(move || {
+        let mut git = command(dir);
+        if let Ok(objects) = &objects {
+            git.env("GIT_OBJECT_DIRECTORY", scratch)
+                .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
+        }
+        git
+    })
+}
+
 /// None if git is not installed.
 pub fn run(git: &mut Command) -> Option<Captured> {
-    os::capture(git, LIMIT, || ()).ok()
+    run_until(git, &|| false)
+}
+
+fn run_until(git: &mut Command, stopped: &dyn Fn() -> bool) -> Option<Captured> {
+    known_version()?;
+    os::capture_until(git, LIMIT, stopped).ok()
 }
 
 /// What git printed, if it succeeded.
 pub fn output(git: &mut Command) -> Option<Vec<u8>> {
-    run(git).filter(|git| git.code == Some(0)).map(|git| git.stdout)
+    output_until(git, &|| false)
+}
+
+pub fn output_until(git: &mut Command, stopped: &dyn Fn() -> bool) -> Option<Vec<u8>> {
+    run_until(git, stopped).filter(|git| git.code == Some(0)).map(|git| git.stdout)
 }
 
 /// Git for plain files in a scratch folder: no repository, configuration or attribute changes its
 /// answer.
 pub fn plain(dir: &Path) -> Command {
-    let mut git = command(dir);
+    let mut git = with_variables(dir, |_| false);
     git.envs([
         ("GIT_DIR", "/dev/null"),
         ("GIT_CONFIG_GLOBAL", "/dev/null"),
@@ -68,19 +105,29 @@ pub fn path(dir: &Path, query: &[&str]) -> Option<PathBuf> {
     Some(dir.join(os::path_from_bytes(line.strip_suffix(b"\n")?)))
 }
 
+/// Asks git afresh.
 pub fn version() -> Option<String> {
-    let git = os::capture(Command::new("git").arg("--version"), Duration::from_secs(5), || ()).ok();
+    let ask =
+        || os::capture(Command::new("git").arg("--version"), Duration::from_secs(10), || ()).ok();
+    let git = if os::is_stub("git") { None } else { ask() };
     git.filter(|git| git.code == Some(0)).map(|git| git.text().trim().into())
 }
 
+/// The last answer of `version`.
+fn known_version() -> Option<String> {
+    static KNOWN: Mutex<Option<(Instant, Option<String>)>> = Mutex::new(None);
+    let mut known = lock(&KNOWN);
+    known.take_if(|(asked, version)| version.is_none() && asked.elapsed() > RETRY_AFTER);
+    known.get_or_insert_with(|| (Instant::now(), version())).1.clone()
+}
+
 pub fn is_older_than(wanted: [u64; 2]) -> bool {
-    static FOUND: LazyLock<Option<Vec<u64>>> = LazyLock::new(|| {
-        let said = version()?;
+    let numbers = |said: String| -> Option<Vec<u64>> {
         said.strip_prefix("git version ")?
             .split('.')
             .take(2)
             .map(|part| part.parse().ok())
             .collect()
-    });
-    FOUND.as_ref().is_some_and(|found| found[..] < wanted[..])
+    };
+    known_version().and_then(numbers).is_some_and(|found| found[..] < wanted[..])
 }

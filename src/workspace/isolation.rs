@@ -1,12 +1,15 @@
 //! A private copy of a project, uncommitted work included, for a job to work in.
 
 use super::archive::{Archive, Objects};
+use super::changes;
 use super::ignored::{DEPENDENCIES, Ignored};
 use super::node::{self, Entry, Node, ObjectId};
 use super::project::any_unapplied;
-use super::snapshot::{Scope, Walk};
-use super::writer::{self, Purpose};
-use super::{Project, Relative, Tracker, git, history, join, on_disk, relative, shown};
+use super::snapshot::names::is_never_a_change;
+use super::snapshot::{OnStop, Scope, Walk};
+use super::{
+    Project, Relative, Tracker, check_stop, git, history, join, on_disk, relative, shown, writer,
+};
 use crate::os;
 use crate::util::error::{At, if_present};
 use crate::util::text::some_of;
@@ -31,7 +34,7 @@ impl Isolation {
         let owns = |top: &PathBuf| {
             top == root
                 || (!os::is_within(home, top)
-                    && Ignored::ask(root, &project.scratch).git_answered())
+                    && Ignored::ask(root, &project.scratch, &|| false).in_repository)
         };
         let top = git::path(root, &["--show-toplevel"])
             .and_then(|top| os::resolve(&top).ok())
@@ -80,7 +83,7 @@ impl Isolation {
             );
         }
         let project = tracker.project.clone();
-        let left_out = project.with_archive(|archive| {
+        let left_out = project.with_archive_until(stopped, |archive| {
             project.finish_journal(archive)?;
             let objects = &mut archive.objects()?;
             let walk = Walk {
@@ -91,27 +94,29 @@ impl Isolation {
                 private: &tracker.private,
                 in_copy: None,
                 stopped,
+                on_stop: OnStop::Abort,
             };
-            let source = walk.run(&self.source, archive.latest(&self.source)?)?;
+            let source = walk.run(&self.source, archive.latest(&self.source)?)?.listing;
             archive.set_latest(&self.source, source)?;
             let current = if self.inner.is_empty() {
                 Some(source)
             } else {
                 objects.nearest(source, &self.inner)?.as_ref().and_then(Entry::listing)
             };
-            let seed = last_turn(archive, turns)?
+            let seed = last_turn(archive, objects, turns)?
                 .or(current)
                 .ok_or_else(|| io::Error::other("it cannot be read"))
                 .at(&project.root)?;
             let mut filler =
                 Filler { isolation: self, objects, seed, left_out: Vec::new(), stopped };
             filler.fill(&[], Some(source), Some(source))?;
-            tracker.mark(archive, Some(seed), stopped)?;
+            tracker.begin(archive, Some(seed), stopped)?;
             if !self.inner.is_empty() {
                 archive.hold(&project.owner, &self.copy, source)?;
             }
             Ok(filler.left_out)
         })?;
+        tracker.has_begun = true;
         if has_history {
             history::refresh_index(&self.copy);
         }
@@ -133,14 +138,21 @@ impl Isolation {
     }
 }
 
-/// How the last of these turns left the project's copy, if any of their work is unapplied.
-fn last_turn(archive: &Archive, turns: &[String]) -> io::Result<Option<ObjectId>> {
+/// The last of these turns' start with its changes made, if any of their work is unapplied. What a
+/// check built is not in it, since the project never gets that.
+fn last_turn(
+    archive: &Archive,
+    objects: &mut Objects,
+    turns: &[String],
+) -> io::Result<Option<ObjectId>> {
     let mut last = None;
     for owner in turns {
-        last = last.max(archive.marks(owner)?.pop().map(|mark| (mark.id, mark.listing)));
+        last = last.max(archive.marks(owner)?.first().map(|mark| (mark.id, mark.listing, owner)));
     }
     let unapplied = any_unapplied(archive, turns)?;
-    Ok(last.filter(|_| unapplied).map(|(_, listing)| listing))
+    let Some((_, start, owner)) = last.filter(|_| unapplied) else { return Ok(None) };
+    let made = archive.changes(owner)?.into_iter().map(|record| (record.path, record.change));
+    changes::make_in(objects, &[], Some(start), &made.collect()).map(Some)
 }
 
 struct Filler<'a, 'db> {
@@ -160,12 +172,10 @@ impl Filler<'_, '_> {
         current: Option<ObjectId>,
     ) -> io::Result<()> {
         let Isolation { source, copy, inner, .. } = self.isolation;
-        if (self.stopped)() {
-            return Err(io::ErrorKind::Interrupted.into());
-        }
         let entries = self.objects.listing(if dir == inner { Some(self.seed) } else { listing })?;
         let current = self.objects.listing(current)?;
         for entry in &entries {
+            check_stop(self.stopped)?;
             let at = join(dir, &entry.name);
             let path = on_disk(copy, &at);
             if let Node::Dir { mode } = entry.node {
@@ -180,14 +190,16 @@ impl Filler<'_, '_> {
                 let target = os::path_from_bytes(&self.objects.get(target)?);
                 self.isolation.link(&on_disk(source, &at), &target, &path)?;
             } else {
-                writer::make(self.objects, entry.node, &path, Purpose::Copy).at(&path)?;
+                writer::make(self.objects, entry.node, &path, None).at(&path)?;
             }
         }
         let filled = |name: &[u8]| {
             node::find(&entries, name).is_some_and(|entry| node::is_saved(Some(entry.node)))
         };
         for Entry { name, .. } in current.iter().filter(|entry| {
-            !node::is_saved(Some(entry.node)) && entry.name != b".git" && !filled(&entry.name)
+            !node::is_saved(Some(entry.node))
+                && !is_never_a_change(&entry.name)
+                && !filled(&entry.name)
         }) {
             let at = join(dir, name);
             if name == DEPENDENCIES && on_disk(source, &at).is_dir() {
@@ -201,18 +213,18 @@ impl Filler<'_, '_> {
 
     /// A real copy: through a link, an install in the copy would change the user's dependencies.
     fn copy_all(&self, from: &Path, to: &Path) -> io::Result<()> {
-        if (self.stopped)() {
-            return Err(io::ErrorKind::Interrupted.into());
-        }
         fs::create_dir(to).at(to)?;
         for entry in fs::read_dir(from).at(from)? {
+            check_stop(self.stopped)?;
             let entry = entry?;
             let (kind, from, to) = (entry.file_type()?, entry.path(), to.join(entry.file_name()));
-            if kind.is_dir() {
+            if os::is_device_name(entry.file_name().as_encoded_bytes()) {
+                continue;
+            } else if kind.is_dir() {
                 self.copy_all(&from, &to)?;
             } else if kind.is_symlink() {
                 self.isolation.link(&from, &fs::read_link(&from).at(&from)?, &to)?;
-            } else if kind.is_file() {
+            } else if kind.is_file() && !os::is_placeholder(&entry.metadata()?) {
                 fs::copy(&from, &to).at(&from)?;
             }
         }

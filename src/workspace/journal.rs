@@ -4,52 +4,95 @@
 //! have begun. Whoever finds a journal removes what was staged, and finishes the writes if they had
 //! begun: that needs no guess about which of them happened.
 
-use super::Project;
 use super::archive::{Archive, Journal, Recorded};
 use super::changes::Changes;
+use super::node::is_saved;
 use super::plan::{Inspector, Merging};
 use super::writer::{self, Staged};
+use super::{Project, on_disk, shown};
 use crate::os;
-use std::io;
+use crate::util::clock;
+use crate::util::error::At;
+use crate::util::text::some_of;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 const UNTOUCHED: &str = "The project is as it was";
 
 impl Project {
-    /// The archive's records go from `before` to `after` together with the project's files.
+    /// The archive's records go from `before` to `after` together with the project's files. Returns
+    /// warnings.
     pub(super) fn write_journalled(
         &self,
         archive: &Archive,
+        inspector: &mut Inspector,
         steps: &Changes,
         before: &[Recorded],
         after: &[Recorded],
-    ) -> io::Result<()> {
-        let begin = || {
+    ) -> io::Result<Vec<String>> {
+        let aside = self.scratch.join(format!("replaced-{}", clock::now_millis()));
+        let mut begin = || {
             archive.set_journal(steps)?;
             archive.commit()?;
-            let staged = Staged::new(self, &mut archive.objects()?, steps)?;
+            archive.flush(Vec::new())?;
+            let staged = Staged::new(&self.root, inspector.objects, steps)?;
+            let kept = self.keep_unsaved(steps, &aside)?;
             archive.begin_writes()?;
             archive.record(after)?;
-            archive.commit().map(|()| staged)
+            archive.commit().map(|()| (staged, kept))
         };
         let with = |error: io::Error, state: &str| {
             io::Error::new(error.kind(), format!("{error}. {state}"))
         };
-        let staged = begin().map_err(|error| {
+        let (staged, kept) = begin().map_err(|error| {
             let _ = archive.abandon().and_then(|()| self.finish_journal(archive));
+            let _ = fs::remove_dir_all(&aside);
             with(error, UNTOUCHED)
         })?;
-        if let Err(error) = staged.put_in_place() {
+        let unsaved =
+            some_of(steps.iter().filter(|(_, step)| !is_saved(step.old)).map(|(at, _)| shown(at)));
+        let set_aside = (!unsaved.is_empty()).then(|| {
+            format!(
+                "Too large to save, so what these held is in {} until the job expires: {unsaved}.",
+                aside.display()
+            )
+        });
+        let warnings = staged.warning().into_iter().chain(set_aside.clone()).collect();
+        // One flush will do: if the commit outlives a staged file, that is staged again.
+        let durable = archive.flush([staged.files(), kept].concat());
+        if let Err(error) = durable.and_then(|()| staged.put_in_place(inspector)) {
             let back = steps.iter().map(|(path, step)| (path.clone(), step.reversed())).collect();
             let rolled_back = self
-                .force(archive, &back, Merging::Never)
+                .force(archive, &back, &|_| false)
                 .and_then(|()| archive.record(before))
                 .and_then(|()| end(archive));
-            let state =
-                if rolled_back.is_ok() { UNTOUCHED } else { "The next call finishes the work" };
+            let state = match rolled_back {
+                Ok(()) => set_aside.as_deref().map_or(UNTOUCHED, |said| said.trim_end_matches('.')),
+                Err(_) => "The next call finishes the work",
+            };
             return Err(with(error, state));
         }
         // The work is done, and a journal that stays has nothing left to do.
-        end(archive).or_else(|_| archive.abandon())
+        end(archive).or_else(|_| archive.abandon()).map(|()| warnings)
+    }
+
+    /// Keeps each file that a step replaces and the archive cannot hold. Returns what it made.
+    fn keep_unsaved(&self, steps: &Changes, aside: &Path) -> io::Result<Vec<PathBuf>> {
+        let mut made = Vec::new();
+        for (at, _) in steps.iter().filter(|(_, step)| !is_saved(step.old)) {
+            let (from, to) = (on_disk(&self.root, at), on_disk(aside, at));
+            os::private_dir().recursive(true).create(to.parent().unwrap_or(aside)).at(aside)?;
+            // A pipe or socket holds nothing, and reading one would never end.
+            if from.is_file() {
+                fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)).at(&from)?;
+                made.extend(
+                    to.ancestors()
+                        .take_while(|path| path.starts_with(&self.scratch))
+                        .map(PathBuf::from),
+                );
+            }
+        }
+        Ok(made)
     }
 
     /// Completes an undo or apply that was cut short, if there is one.
@@ -63,9 +106,9 @@ impl Project {
             return Ok(());
         }
         if self.is_still_there() {
-            writer::remove_staged(self, &mut archive.objects()?, &steps)?;
+            writer::remove_staged(&mut Inspector::new(self, &mut archive.objects()?), &steps)?;
             if writes_begun {
-                self.force(archive, &steps, Merging::Always)?;
+                self.force(archive, &steps, &|_| true)?;
             }
         }
         end(archive)
@@ -74,10 +117,17 @@ impl Project {
     /// Takes the steps that still apply. What the user has written since is kept.
     fn force(&self, archive: &Archive, steps: &Changes, merging: Merging) -> io::Result<()> {
         let objects = &mut archive.objects()?;
-        writer::remove_staged(self, objects, steps)?;
-        let plan = Inspector::new(self, objects).plan(steps, merging)?;
-        let written = Staged::new(self, objects, &plan.steps).and_then(Staged::put_in_place);
-        written.inspect_err(|_| _ = writer::remove_staged(self, objects, steps))
+        let inspector = &mut Inspector::new(self, objects);
+        writer::remove_staged(inspector, steps)?;
+        inspector.look_again();
+        let mut wanted = steps.clone();
+        wanted.retain(|_, step| step.old != step.new);
+        let plan = inspector.plan(&wanted, merging)?;
+        let written = Staged::new(&self.root, inspector.objects, &plan.steps).and_then(|staged| {
+            os::flush_all(&staged.files())?;
+            staged.put_in_place(inspector)
+        });
+        written.inspect_err(|_| _ = writer::remove_staged(inspector, &plan.steps))
     }
 
     pub(super) fn is_still_there(&self) -> bool {

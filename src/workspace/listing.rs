@@ -2,13 +2,14 @@
 
 use super::ignored::Ignored;
 use super::join;
+use super::snapshot::names::is_never_a_change;
 use std::collections::VecDeque;
 use std::fs;
 use std::path::Path;
 
 /// One name a line, those nearest the top first, until about `room` bytes are used.
 pub fn list_files(root: &Path, scratch: &Path, room: usize) -> String {
-    let ignored = Ignored::ask(root, scratch);
+    let ignored = Ignored::ask(root, scratch, &|| false);
     let mut list = String::new();
     let mut dirs = VecDeque::from([(root.to_owned(), Vec::new())]);
     while let Some((dir, relative)) = dirs.pop_front() {
@@ -16,7 +17,7 @@ pub fn list_files(root: &Path, scratch: &Path, room: usize) -> String {
             .into_iter()
             .flatten()
             .flatten()
-            .filter(|entry| entry.file_name() != ".git")
+            .filter(|entry| !is_never_a_change(entry.file_name().as_encoded_bytes()))
             .collect();
         entries.sort_by_cached_key(fs::DirEntry::file_name);
         for entry in entries {

@@ -1,7 +1,7 @@
-//! Comparing and merging the bytes of files, by asking git about numbered copies in a scratch
-//! folder.
+//! Merging the bytes of files, by asking git about copies in a scratch folder.
 
 use super::git;
+use super::restore::endings::{are_alike, converted, is_crlf};
 use crate::os;
 use crate::util::error::At;
 use std::path::{Path, PathBuf};
@@ -14,9 +14,7 @@ impl Scratch {
     fn new(parent: &Path) -> io::Result<Scratch> {
         let scratch = Scratch(parent.join("scratch"));
         let _ = fs::remove_dir_all(&scratch.0);
-        for side in ["a", "b"] {
-            os::private_dir().recursive(true).create(scratch.0.join(side)).at(&scratch.0)?;
-        }
+        os::private_dir().create(&scratch.0).at(&scratch.0)?;
         Ok(scratch)
     }
 
@@ -31,59 +29,40 @@ impl Drop for Scratch {
     }
 }
 
-/// The hunks that turn the first text of each pair into the second. None without git.
-pub fn hunks(pairs: &[(&str, &str)], scratch: &Path) -> io::Result<Option<Vec<String>>> {
-    let mut hunks = vec![String::new(); pairs.len()];
-    if pairs.is_empty() {
-        return Ok(Some(hunks));
-    }
-    let scratch = Scratch::new(scratch)?;
-    for (number, (old, new)) in pairs.iter().enumerate() {
-        scratch.put(&format!("a/{number}"), old.as_bytes())?;
-        scratch.put(&format!("b/{number}"), new.as_bytes())?;
-    }
-    let options = [
-        "diff",
-        "--no-index",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--no-renames",
-        "--no-color",
-        "--text",
-        "a",
-        "b",
-    ];
-    let Some(diff) =
-        git::run(git::plain(&scratch.0).args(options)).filter(|diff| diff.code == Some(1))
-    else {
-        return Ok(None);
-    };
-    let (mut number, mut in_hunks) = (None, false);
-    for line in String::from_utf8_lossy(&diff.stdout).split_inclusive('\n') {
-        if line.starts_with("diff --git ") {
-            number = line.trim_end().rsplit('/').next().and_then(|name| name.parse::<usize>().ok());
-            in_hunks = false;
-        }
-        in_hunks |= line.starts_with("@@");
-        if let Some(hunks) = number.filter(|_| in_hunks).and_then(|number| hunks.get_mut(number)) {
-            hunks.push_str(line);
-        }
-    }
-    Ok(Some(hunks).filter(|hunks| hunks.iter().all(|hunks| !hunks.is_empty())))
-}
-
 pub enum Merged {
+    /// The present file had no edit of its own, only other line endings.
+    Converted(Vec<u8>),
     Clean(Vec<u8>),
     Conflict,
     NoGit,
 }
 
-/// `current` with the change from `base` to `other` made in it.
-pub fn merge(current: &[u8], base: &[u8], other: &[u8], scratch: &Path) -> io::Result<Merged> {
-    let scratch = Scratch::new(scratch)?;
-    let sides = [("current", current), ("base", base), ("other", other)];
-    sides.iter().try_for_each(|(name, bytes)| scratch.put(name, bytes))?;
-    let names = sides.map(|(name, _)| name);
+/// `current` with the change from `base` to `other` made in it. Line endings are merged as a whole:
+/// whichever side has converted them has its way.
+pub fn merge(sides @ [current, base, other]: [&[u8]; 3], scratch: &Path) -> io::Result<Merged> {
+    let is_converted = is_crlf(current) != is_crlf(base);
+    let crlf = is_crlf(if is_converted { current } else { other });
+    if are_alike(current, base) {
+        return Ok(Merged::Converted(if is_converted {
+            converted(other, crlf)
+        } else {
+            other.into()
+        }));
+    } else if are_alike(current, other) {
+        return Ok(Merged::Converted(current.into()));
+    }
+    let (merged, uniform) = (by_git(sides, scratch)?, sides.map(|side| converted(side, crlf)));
+    match merged {
+        Merged::Conflict if uniform != sides => {
+            by_git(uniform.each_ref().map(Vec::as_slice), scratch)
+        }
+        _ => Ok(merged),
+    }
+}
+
+fn by_git(sides: [&[u8]; 3], scratch: &Path) -> io::Result<Merged> {
+    let (scratch, names) = (Scratch::new(scratch)?, ["current", "base", "other"]);
+    names.iter().zip(sides).try_for_each(|(name, bytes)| scratch.put(name, bytes))?;
     Ok(match git::run(git::plain(&scratch.0).args(["merge-file", "-p"]).args(names)) {
         Some(merge) if merge.code == Some(0) => Merged::Clean(merge.stdout),
         Some(_) => Merged::Conflict,

@@ -5,6 +5,7 @@
 
 mod archive;
 mod changes;
+mod diff;
 mod git;
 mod history;
 mod ignored;
@@ -13,25 +14,27 @@ mod journal;
 mod listing;
 mod merge;
 mod node;
-mod patch;
 mod plan;
 mod project;
 mod restore;
 mod shelf;
 mod snapshot;
 mod summary;
+mod track;
 mod tracker;
 mod writer;
 
 pub use git::version as git_version;
 pub use isolation::{Isolation, remove_copy};
 pub use listing::list_files;
-pub use project::{Diff, Project};
+pub use project::Project;
 pub use restore::{Restored, Selection};
 pub use summary::FileChange;
+pub use track::witness::Witness;
 pub use tracker::Tracker;
 
 use crate::os;
+use std::io;
 use std::path::{Path, PathBuf};
 
 /// A path below a project's root, as bytes with `/` between names.
@@ -44,6 +47,11 @@ fn join(dir: &[u8], name: &[u8]) -> Relative {
 /// The folders above a path, from the top down, without the root.
 fn ancestors(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     (0..path.len()).filter(|&at| path[at] == b'/').map(|at| &path[..at])
+}
+
+/// The folder that holds a path. For the root, that is the root.
+fn parent(path: &[u8]) -> &[u8] {
+    ancestors(path).next_back().unwrap_or_default()
 }
 
 fn last_name(path: &[u8]) -> &[u8] {
@@ -67,4 +75,8 @@ fn relative(root: &Path, path: &Path) -> Option<Relative> {
 
 fn shown(path: &[u8]) -> String {
     String::from_utf8_lossy(path).into_owned()
+}
+
+fn check_stop(stopped: &dyn Fn() -> bool) -> io::Result<()> {
+    if stopped() { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
 }

@@ -1,14 +1,16 @@
 //! What a snapshot knows of one path, and the stored form of a folder's listing.
 
+use crate::os;
 use crate::util::{clock, hash};
 use std::fs::Metadata;
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// Content in the archive. Equal bytes have equal ids.
 pub type ObjectId = u64;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     File {
         content: ObjectId,
@@ -72,7 +74,11 @@ pub fn is_dir(node: Option<Node>) -> bool {
     matches!(node, Some(Node::Dir { .. }))
 }
 
-/// Whether the archive can make this again. It can always make nothing.
+pub fn is_ignored(node: Option<Node>) -> bool {
+    matches!(node, Some(Node::Ignored { .. }))
+}
+
+/// Whether undo can bring this back. That is so for a path that does not exist, too.
 pub fn is_saved(node: Option<Node>) -> bool {
     !matches!(node, Some(Node::Ignored { .. } | Node::Unsaved { .. }))
 }
@@ -87,13 +93,34 @@ pub fn outward_stamp(file: &Metadata) -> u64 {
 }
 
 /// Everything that tells of a change without reading the file.
-pub fn full_stamp(file: &Metadata, changed: Duration, identity: u64) -> u64 {
-    stamp([
-        file.len(),
-        clock::modified(file).as_nanos() as u64,
-        changed.as_nanos() as u64,
-        identity,
-    ])
+#[derive(Clone, Copy)]
+pub struct Stamp {
+    pub value: u64,
+    /// False for a file so fresh that it can change again without its times changing.
+    pub settled: bool,
+}
+
+impl Stamp {
+    pub fn of(path: impl FnOnce() -> PathBuf, file: &Metadata) -> Stamp {
+        let (changed, identity) = os::change_marks(path, file);
+        let modified = clock::modified(file);
+        // Times without a fraction come from a disk that counts in steps of up to two seconds.
+        let step = Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 100 });
+        Stamp {
+            value: stamp([
+                file.len(),
+                modified.as_nanos() as u64,
+                changed.as_nanos() as u64,
+                identity,
+            ]),
+            settled: changed + step < clock::now(),
+        }
+    }
+
+    /// The value to keep for later comparisons; 0 matches no file.
+    pub fn trusted(self) -> u64 {
+        if self.settled { self.value } else { 0 }
+    }
 }
 
 fn stamp(marks: [u64; 4]) -> u64 {

@@ -4,78 +4,105 @@
 use super::archive::Objects;
 use super::changes::{Change, Changes};
 use super::merge::{self, Merged};
-use super::node::{self, Node, is_dir};
-use super::{Project, Relative, ancestors, join, on_disk, snapshot};
+use super::node::{self, Node, ObjectId, Stamp, is_dir};
+use super::restore::endings;
+use super::snapshot::{self, MAX_FILE};
+use super::{Project, Relative, ancestors, join, on_disk, parent};
 use crate::os;
 use crate::util::error::{At, if_present};
 use std::collections::{BTreeSet, HashMap};
-use std::{fs, io};
+use std::fs::{self, Metadata};
+use std::io;
 
 const NEW_DIR: Node = Node::Dir { mode: 0o755 };
+const OWNER_MAY_WRITE: u32 = 0o200;
 
 #[derive(Default)]
 pub struct Plan {
-    /// From what is there now to what should be.
+    /// From what is there now to what should be. A step that changes nothing is a read-only folder,
+    /// which is opened for the steps inside it.
     pub steps: Changes,
     pub conflicts: BTreeSet<Relative>,
     /// Files that were edited since, and keep those edits.
     pub merged: Vec<Relative>,
     /// Paths that are left alone, because what they were or would become is not saved.
-    pub unsaved: Vec<Relative>,
+    pub unsaved: BTreeSet<Relative>,
     pub missed_git: bool,
 }
 
 /// For which paths an edit since is worth merging with.
-#[derive(Clone, Copy)]
-pub enum Merging<'a> {
-    Never,
-    Always,
-    Only(&'a BTreeSet<&'a [u8]>),
-}
-
-impl Merging<'_> {
-    fn covers(self, path: &[u8]) -> bool {
-        match self {
-            Merging::Never => false,
-            Merging::Always => true,
-            Merging::Only(paths) => paths.contains(path),
-        }
-    }
-}
+pub type Merging<'a> = &'a dyn Fn(&[u8]) -> bool;
 
 /// Reads the project without ever following a link.
 pub struct Inspector<'a, 'db> {
-    project: &'a Project,
-    objects: &'a mut Objects<'db>,
-    seen: HashMap<Relative, Option<Node>>,
+    pub project: &'a Project,
+    pub objects: &'a mut Objects<'db>,
+    /// What was at each path, and its stamp.
+    seen: HashMap<Relative, (Option<Node>, u64)>,
+    /// A file whose stamp is still that in one of these need not be read.
+    seen_before: HashMap<Relative, (Option<Node>, u64)>,
+    snapshot: Option<ObjectId>,
 }
 
 impl<'a, 'db> Inspector<'a, 'db> {
     pub fn new(project: &'a Project, objects: &'a mut Objects<'db>) -> Self {
-        Inspector { project, objects, seen: HashMap::new() }
+        Inspector {
+            project,
+            objects,
+            seen: HashMap::new(),
+            seen_before: HashMap::new(),
+            snapshot: None,
+        }
+    }
+
+    pub fn with_stamps_of(self, snapshot: Option<ObjectId>) -> Self {
+        Inspector { snapshot, ..self }
+    }
+
+    /// From now on, each path is looked at afresh.
+    pub fn look_again(&mut self) {
+        self.seen_before = std::mem::take(&mut self.seen);
+    }
+
+    pub fn metadata(&mut self, path: &[u8]) -> io::Result<Option<Metadata>> {
+        if !(parent(path).is_empty() || is_dir(self.look(parent(path))?)) {
+            return Ok(None);
+        }
+        let path = on_disk(&self.project.root, path);
+        if_present(os::exact_metadata(&path)).at(&path)
     }
 
     /// What is at a path. Its content goes into the archive, so that a write can be rolled back.
     pub fn look(&mut self, path: &[u8]) -> io::Result<Option<Node>> {
-        if let Some(&node) = self.seen.get(path) {
+        if let Some(&(node, _)) = self.seen.get(path) {
             return Ok(node);
         }
-        if let Some(parent) = ancestors(path).next_back()
-            && !is_dir(self.look(parent)?)
-        {
-            return Ok(None);
-        }
-        let (on_disk, mut bytes) = (on_disk(&self.project.root, path), Vec::new());
-        let node = match if_present(os::exact_metadata(&on_disk)).at(&on_disk)? {
-            None => None,
-            Some(file) if file.is_dir() => Some(Node::Dir { mode: os::mode(&file) }),
-            Some(file) if snapshot::read(&on_disk, &file, &mut bytes).is_ok() => {
-                Some(snapshot::saved(&file, self.objects.put(&bytes)?))
+        let seen = match self.metadata(path)? {
+            None => (None, 0),
+            Some(file) => {
+                let root = &self.project.root;
+                let on_disk = || on_disk(root, path);
+                let stamp = Stamp::of(on_disk, &file);
+                let node = match self.known_content(path, stamp.value)? {
+                    Some(content) => snapshot::saved(&file, content),
+                    None => snapshot::store(self.objects, &on_disk(), &file, &|| false)?,
+                };
+                (Some(node), stamp.trusted())
             }
-            Some(file) => Some(Node::Unsaved { stamp: node::outward_stamp(&file) }),
         };
-        self.seen.insert(path.into(), node);
-        Ok(node)
+        self.seen.insert(path.into(), seen);
+        Ok(seen.0)
+    }
+
+    fn known_content(&mut self, path: &[u8], stamp: u64) -> io::Result<Option<ObjectId>> {
+        let known = match (self.seen_before.get(path), self.snapshot) {
+            (Some(&known), _) => Some(known),
+            (None, Some(listing)) => {
+                self.objects.nearest(listing, path)?.map(|entry| (Some(entry.node), entry.detail))
+            }
+            (None, None) => None,
+        };
+        Ok(known.filter(|&(_, known)| known == stamp).and_then(|(node, _)| node?.content()))
     }
 
     pub fn plan(&mut self, wanted: &Changes, merging: Merging) -> io::Result<Plan> {
@@ -89,6 +116,7 @@ impl<'a, 'db> Inspector<'a, 'db> {
         }
         self.keep_dirs_in_use(&mut plan)?;
         self.add_parents(&mut plan)?;
+        self.add_read_only_dirs(&mut plan)?;
         Ok(plan)
     }
 
@@ -116,16 +144,22 @@ impl<'a, 'db> Inspector<'a, 'db> {
         let now = self.look(path)?;
         let target = match (old, now, new) {
             _ if now == new => now,
-            _ if !(Change { old, new }).is_saved() => {
-                plan.unsaved.push(path.clone());
+            _ if is_beyond_saving(Change { old, new }) => {
+                plan.unsaved.insert(path.clone());
                 now
             }
             _ if now == old => new,
+            (Some(Node::File { content: other, .. }), Some(Node::File { content, .. }), None)
+            | (None, Some(Node::File { content, .. }), Some(Node::File { content: other, .. }))
+                if self.are_alike(content, other)? =>
+            {
+                new.and(now)
+            }
             (
                 Some(Node::File { content: base, mode: base_mode }),
                 Some(Node::File { content, mode }),
                 Some(Node::File { content: other, mode: other_mode }),
-            ) if merging.covers(path) => {
+            ) if merging(path) => {
                 let content = self.merge(path, [content, base, other], plan)?;
                 Some(Node::File {
                     content,
@@ -150,24 +184,41 @@ impl<'a, 'db> Inspector<'a, 'db> {
         Ok(())
     }
 
+    /// Whether two contents differ in their line endings at most.
+    fn are_alike(&mut self, a: ObjectId, b: ObjectId) -> io::Result<bool> {
+        Ok(a == b || self.contents([a, b])?.is_some_and(|[a, b]| endings::are_alike(&a, &b)))
+    }
+
+    /// None if any is too large to merge.
+    fn contents<const N: usize>(&mut self, ids: [ObjectId; N]) -> io::Result<Option<[Vec<u8>; N]>> {
+        let mut contents = Vec::new();
+        for id in ids {
+            contents.extend(self.objects.get_up_to(id, MAX_FILE)?);
+        }
+        Ok(contents.try_into().ok())
+    }
+
     fn merge(
         &mut self,
         path: &Relative,
-        [current, base, other]: [node::ObjectId; 3],
+        [current, base, other]: [ObjectId; 3],
         plan: &mut Plan,
-    ) -> io::Result<node::ObjectId> {
+    ) -> io::Result<ObjectId> {
         if current == base || current == other || base == other {
             return Ok(if current == base { other } else { current });
         }
-        match merge::merge(
-            &self.objects.get(current)?,
-            &self.objects.get(base)?,
-            &self.objects.get(other)?,
-            &self.project.scratch,
-        )? {
+        let merged = match self.contents([current, base, other])? {
+            Some(sides) => {
+                merge::merge(sides.each_ref().map(Vec::as_slice), &self.project.scratch)?
+            }
+            None => Merged::Conflict,
+        };
+        match merged {
+            Merged::Converted(bytes) => return self.objects.put(&bytes),
             Merged::Clean(bytes) => {
-                plan.merged.push(path.clone());
-                return self.objects.put(&bytes);
+                let merged = self.objects.put(&bytes)?;
+                plan.merged.extend((merged != current).then(|| path.clone()));
+                return Ok(merged);
             }
             Merged::Conflict => {}
             Merged::NoGit => plan.missed_git = true,
@@ -224,4 +275,23 @@ impl<'a, 'db> Inspector<'a, 'db> {
         }
         Ok(())
     }
+
+    fn add_read_only_dirs(&mut self, plan: &mut Plan) -> io::Result<()> {
+        let dirs: BTreeSet<_> = plan.steps.keys().map(|path| parent(path)).collect();
+        for dir in dirs.into_iter().map(Vec::from).collect::<Vec<_>>() {
+            if let now @ Some(Node::Dir { mode }) = self.look(&dir)?
+                && mode & OWNER_MAY_WRITE == 0
+            {
+                plan.steps.entry(dir).or_insert(Change { old: now, new: now });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A file that is too large to save can still be replaced by a saved one, and is then set aside.
+/// Nothing is gained by removing one, and nothing can be made of a stamp.
+fn is_beyond_saving(Change { old, new }: Change) -> bool {
+    let replaces_file = matches!(old, Some(Node::Unsaved { stamp: 1.. })) && new.is_some();
+    !(node::is_saved(new) && (node::is_saved(old) || replaces_file))
 }

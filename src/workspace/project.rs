@@ -1,13 +1,20 @@
 //! One job's view of one project, and the questions that its recorded changes answer.
 
-use super::archive::{Archive, Place};
-use super::{Relative, is_under, patch, relative, shown};
+use super::archive::{Archive, Origin, Place, Recorded};
+use super::node::{self, Node};
+use super::{Relative, diff, is_under, relative};
 use crate::os;
 use crate::util::error::{At, Reason, Result};
 use crate::util::hash;
+use crate::util::text::lossy;
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
+
+const IGNORED_OWNER: &str = "/ignored";
+const IGNORED: &str = "ignored, so it is not shown";
+const MOVED: &str = "moved from an ignored or unsaved place, so it is not shown";
 
 #[derive(Clone)]
 pub struct Project {
@@ -20,73 +27,111 @@ pub struct Project {
     pub scratch: PathBuf,
 }
 
-pub struct Diff {
-    pub file: File,
-    /// Set if git was missed.
-    pub warning: Option<&'static str>,
-}
-
 impl Project {
     pub(super) fn with_archive<T>(
         &self,
         work: impl FnOnce(&Archive) -> io::Result<T>,
     ) -> io::Result<T> {
-        Archive::with(&self.archives, &self.root, work)
+        self.with_archive_until(&|| false, work)
     }
 
-    /// The same for `work` on a job's changes, which may end in a refusal. `reported` is how many
-    /// files the job changed, if it got as far as a snapshot: an archive that was deleted or has
-    /// lost rows must not read as a job that changed less.
+    /// The same, unless we are stopped while another holds the archive.
+    pub(super) fn with_archive_until<T>(
+        &self,
+        stopped: &dyn Fn() -> bool,
+        work: impl FnOnce(&Archive) -> io::Result<T>,
+    ) -> io::Result<T> {
+        Archive::with(&self.archives, &self.root, stopped, work)
+    }
+
+    /// Upkeep of the archive, for when no reply waits.
+    pub fn tidy(&self) -> io::Result<()> {
+        Archive::tidy(&self.archives, &self.root)
+    }
+
+    /// The name under which changes to ignored files are kept that the job's report does not list.
+    pub(super) fn ignored_owner(&self) -> String {
+        format!("{}{IGNORED_OWNER}", self.owner)
+    }
+
+    pub(super) fn is_unlisted(&self, record: &Recorded) -> bool {
+        record.owner.ends_with(IGNORED_OWNER)
+    }
+
+    /// Runs `work`, which may end in a refusal, on the job's changes. `reported` is how many files
+    /// the job changed, if it got as far as a snapshot: an archive that was deleted or has lost
+    /// rows must not read as a job that changed less.
     pub(super) fn with_changes<T>(
         &self,
         reported: Option<u64>,
-        work: impl FnOnce(&Archive) -> io::Result<Result<T>>,
+        work: impl FnOnce(&Archive, Vec<Recorded>) -> io::Result<Result<T>>,
     ) -> Result<T> {
-        self.with_archive(|archive| match reported {
-            Some(files) if !self.is_kept(archive, files)? => {
-                Ok(Err(Reason::NotFound.because(format!(
+        self.with_archive(|archive| {
+            let records = archive.changes(&self.owner)?;
+            let kept = records.iter().filter_map(|record| record.change.of_files()).count() as u64;
+            let has_marks = !archive.marks(&self.owner)?.is_empty();
+            if reported.is_some_and(|files| files != kept || !has_marks) {
+                return Ok(Err(Reason::NotFound.because(format!(
                     "The snapshots of job {} are damaged, or no longer in the jobs folder.",
                     self.owner
-                ))))
+                ))));
             }
-            _ => work(archive),
+            let done = work(archive, records)?;
+            // A refused undo has saved the files that it looked at.
+            if done.is_err() { archive.abandon().map(|()| done) } else { Ok(done) }
         })?
-    }
-
-    fn is_kept(&self, archive: &Archive, files: u64) -> io::Result<bool> {
-        let records = archive.changes(&self.owner)?;
-        let kept = records.iter().filter_map(|record| record.change.of_files()).count();
-        Ok(kept as u64 == files && !archive.marks(&self.owner)?.is_empty())
     }
 
     /// The job's unified diff for the paths under `within`. It is made for a reader at `offset` 0,
     /// and kept for the pages that follow.
-    pub fn diff(&self, reported: u64, within: &str, offset: u64) -> Result<Diff> {
+    pub fn diff(&self, reported: u64, within: &str, offset: u64) -> Result<File> {
         let path = self.scratch.join(format!("diff-{:016x}", hash(within.as_bytes())));
-        self.with_changes(Some(reported), |archive| {
-            let mut warning = None;
-            if offset == 0 || !path.exists() {
-                os::write_whole(&path, |out| {
-                    warning = self.write_diff(archive, within, out)?.warning;
-                    Ok(())
-                })?;
-            }
-            Ok(Ok(Diff { file: File::open(&path).at(&path)?, warning }))
-        })
+        if offset == 0 || !path.exists() {
+            self.with_changes(Some(reported), |archive, records| {
+                os::replace(&path, |out| self.write_diff(archive, &records, within, out)).map(Ok)
+            })?;
+        }
+        Ok(File::open(&path).at(&path)?)
     }
 
+    /// An ignored file may hold secrets, so it is named and never shown.
     fn write_diff(
         &self,
         archive: &Archive,
+        records: &[Recorded],
         within: &str,
         out: &mut dyn io::Write,
-    ) -> io::Result<patch::Patched> {
-        let (recorded, within) = (archive.changes(&self.owner)?, self.typed_path(within));
-        let wanted = recorded.iter().filter(|record| is_named_by(&record.path, &within));
-        let changes: Vec<_> = wanted
-            .filter_map(|record| Some((&record.path[..], record.change.of_files()?)))
+    ) -> io::Result<()> {
+        let (objects, marks) = (&mut archive.objects()?, archive.marks(&self.owner)?);
+        let (unlisted, typed) = (archive.changes(&self.ignored_owner())?, self.typed_path(within));
+        let wanted = |record: &Recorded| {
+            record.change.of_files().filter(|_| is_named_by(&record.path, &typed))
+        };
+        let mut deleted: HashSet<_> = unlisted
+            .iter()
+            .filter(|record| record.change.new.is_none())
+            .filter_map(|record| record.change.old?.content())
             .collect();
-        patch::write(&mut archive.objects()?, &changes, &self.scratch, out)
+        deleted.remove(&objects.put(b"")?);
+        for record in records {
+            let Some(change) = wanted(record) else { continue };
+            let mut is_ignored = false;
+            for mark in [marks.first(), marks.last()].into_iter().flatten() {
+                let entry = objects.nearest(mark.listing, &record.path)?;
+                is_ignored |= node::is_ignored(entry.map(|entry| entry.node));
+            }
+            let was_ignored = record.origin == Origin::Moved
+                || change.new.and_then(Node::content).is_some_and(|new| deleted.contains(&new));
+            match (is_ignored, was_ignored) {
+                (true, _) => diff::name_only(out, &record.path, IGNORED)?,
+                (_, true) => diff::name_only(out, &record.path, MOVED)?,
+                _ => diff::write(objects, &record.path, change, out)?,
+            }
+        }
+        // A build may have rewritten thousands, so they are named only for one who asks.
+        let unlisted =
+            unlisted.iter().filter(|record| !within.is_empty() && wanted(record).is_some());
+        unlisted.into_iter().try_for_each(|record| diff::name_only(out, &record.path, IGNORED))
     }
 
     /// A path as a user gives it, relative or absolute. None if it is outside the project.
@@ -110,7 +155,7 @@ impl Project {
 
 /// Whether a typed path names this one, as a report shows it, or a folder above it.
 pub(super) fn is_named_by(path: &[u8], typed: &Option<Relative>) -> bool {
-    typed.as_ref().is_some_and(|typed| is_under(shown(path).as_bytes(), typed))
+    typed.as_ref().is_some_and(|typed| is_under(lossy(path).as_bytes(), typed))
 }
 
 pub(super) fn any_unapplied(archive: &Archive, owners: &[String]) -> io::Result<bool> {

@@ -1,14 +1,13 @@
 //! What the archive does not hold of a job's work. From a copy it is moved to a shelf, so that it
 //! does not vanish with the copy.
 
-use super::archive::{Archive, Objects};
-use super::changes::{self, Changes};
+use super::archive::{Archive, Objects, Recorded};
+use super::changes::{self, Change, Changes};
 use super::node::{self, Node};
-use super::snapshot::{InCopy, Scope, Walk};
+use super::snapshot::{InCopy, OnStop, Scope, Walk};
 use super::summary::Summary;
 use super::{Project, Relative, Tracker, is_under, on_disk, relative};
 use crate::os;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io, slice};
 
@@ -26,28 +25,39 @@ impl Tracker {
         changes: &Changes,
         summary: &mut Summary,
     ) -> io::Result<()> {
-        let unsaved: Vec<_> = changes
-            .iter()
-            .filter(|(_, change)| !change.is_saved())
-            .map(|(path, _)| path.clone())
-            .collect();
+        let unsaved = |side: fn(&Change) -> Option<Node>| {
+            changes
+                .iter()
+                .filter(move |(_, change)| !node::is_saved(side(change)))
+                .map(|(path, _)| path)
+        };
+        summary.warn(
+            "Too large or unreadable to save, so undo cannot bring back these",
+            unsaved(|change| change.old),
+        );
         if self.in_place() {
             summary.warn(
-                "Too large or unreadable to save, so undo and apply cannot bring back these",
-                &unsaved,
+                "Undo has what these were, but what they became was too large or slow to save, so \
+                 the diff leaves them out",
+                unsaved(|change| change.new.filter(|_| node::is_saved(change.old))),
             );
             return Ok(());
         }
-        let shelf = self.project.shelf();
-        shelve(&self.dir, &unsaved, &shelf)?;
         summary.warn(
             &format!(
                 "Too large or unreadable to save, so kept in {} and left out by apply",
-                shelf.display()
+                self.project.shelf().display()
             ),
-            &unsaved,
+            unsaved(|change| change.new),
         );
         self.set_aside_around(archive, objects, summary)
+    }
+
+    /// Only once the records are safe: a later snapshot would take these files for deleted.
+    pub(super) fn shelve_unsaved(&self, records: &[Recorded]) -> io::Result<()> {
+        let unsaved = records.iter().filter(|record| !node::is_saved(record.change.new));
+        let paths: Vec<_> = unsaved.map(|record| record.path.clone()).collect();
+        if self.in_place() { Ok(()) } else { shelve(&self.dir, &paths, &self.project.shelf()) }
     }
 
     /// For a subfolder, the rest of its repository was copied too.
@@ -62,14 +72,16 @@ impl Tracker {
         let inner = relative(&copy, &self.dir).unwrap_or_default();
         let after = Walk {
             objects,
-            scope: Scope::Continued(&BTreeSet::new()),
+            scope: Scope::Continued,
             scratch: &self.project.scratch,
             private: slice::from_ref(&self.dir),
             in_copy: Some(InCopy { dir: &self.dir, project: &self.project.root }),
             git_failed: &self.git_failed,
             stopped: &|| false,
+            on_stop: OnStop::Abort,
         }
-        .run(&copy, Some(before))?;
+        .run(&copy, Some(before))?
+        .listing;
         let mut around = changes::between(objects, before, after)?;
         // Links differ from the source's wherever the copy had to point them at itself.
         let is_file = |node| matches!(node, Some(Node::File { .. }));

@@ -1,52 +1,46 @@
 //! Walking a folder into the archive.
 
-use super::archive::Objects;
+mod budget;
+pub mod names;
+
+use super::archive::{Objects, PIECE};
 use super::ignored::{DEPENDENCIES, Ignored};
-use super::node::{self, Entry, Node, ObjectId};
-use super::{Relative, ancestors, is_under, join, last_name, relative};
+use super::node::{self, Entry, Node, ObjectId, Stamp};
+use super::{Relative, ancestors, check_stop, join, last_name, relative};
 use crate::os;
-use crate::util::clock;
 use crate::util::error::{At, if_present};
+use budget::Budget;
 use std::cell::{Cell, LazyCell};
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 pub const MAX_FILE: u64 = 16 << 20;
 /// The limit for a file that would otherwise be lost: one made in a copy, or grown from a saved
 /// one.
 const MAX_NEEDED_FILE: u64 = 256 << 20;
-const MAX_BYTES: u64 = 2 << 30;
-const MAX_FILES: u64 = 500_000;
-/// A file this fresh can change again without its times changing.
-const TOO_FRESH: Duration = Duration::from_secs(2);
-const SPARE_FILE: u64 = 64 << 10;
-const SPARE_ROOM: u64 = 512 << 10;
-
-/// Small ignored files such as `.env`, held in memory in case the job edits one. Unless it does,
-/// they are never stored.
-#[derive(Default)]
-pub struct Spares {
-    pub files: BTreeMap<Relative, Spare>,
-    used: u64,
-}
-
-pub struct Spare {
-    pub bytes: Vec<u8>,
-    pub mode: u32,
-}
+/// What a closing snapshot still saves once it is told to stop. Each file counts as 4 KiB at least.
+const LAST_ROOM: u64 = 1 << 20;
 
 /// What decides which paths are saved.
-pub enum Scope<'a> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
     /// The ignore rules as they are now.
-    Fresh(&'a mut Spares),
+    Fresh,
     /// The same, to fill a copy from.
     Seed,
     /// What the previous snapshot saved stays in and what it did not stays out, whatever the rules
-    /// now say. These paths are saved even if ignored.
-    Continued(&'a BTreeSet<Relative>),
+    /// now say.
+    Continued,
+}
+
+/// What a walk does when it is told to stop.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnStop {
+    /// It fails as `Interrupted`. Nothing has been changed yet that it must record.
+    Abort,
+    /// It notes the remaining changes by size and time, which is all that undo needs of them.
+    Hurry,
 }
 
 /// A directory in a copy, and the project that it stands for.
@@ -58,22 +52,31 @@ pub struct InCopy<'a> {
 
 pub struct Walk<'a, 'db> {
     pub objects: &'a mut Objects<'db>,
-    pub scope: Scope<'a>,
+    pub scope: Scope,
     pub scratch: &'a Path,
     /// Paths that are never opened.
     pub private: &'a [PathBuf],
     pub in_copy: Option<InCopy<'a>>,
-    /// Set if a repository was met that git did not answer for.
+    /// Set if there were ignore rules, and no git to apply them.
     pub git_failed: &'a Cell<bool>,
     pub stopped: &'a dyn Fn() -> bool,
+    pub on_stop: OnStop,
 }
 
-struct Walker<'a, 'db> {
-    walk: Walk<'a, 'db>,
-    private: Vec<Relative>,
-    bytes: u64,
-    files: u64,
-    buffer: Vec<u8>,
+pub struct Snapshot {
+    pub listing: ObjectId,
+    /// The outermost paths that the ignore rules kept out.
+    pub ignored: Vec<Relative>,
+}
+
+struct Walker<'w, 'a, 'db> {
+    walk: &'w mut Walk<'a, 'db>,
+    private: &'w [Relative],
+    budget: Budget,
+    ignored: Vec<Relative>,
+    /// The entries seen so far.
+    count: u64,
+    last_room: u64,
 }
 
 /// The repository that a folder belongs to. Git is asked only if a path needs its answer.
@@ -83,12 +86,28 @@ struct Repository<'a> {
 }
 
 impl Walk<'_, '_> {
-    /// Returns the root's listing. Files whose stamps match those in `previous` are not read.
-    pub fn run(self, root: &Path, previous: Option<ObjectId>) -> io::Result<ObjectId> {
-        let private = self.private.iter().filter_map(|path| relative(root, path)).collect();
-        let names = if_present(read_names(root)).at(root)?.unwrap_or_default();
-        let mut walker = Walker { walk: self, private, bytes: 0, files: 0, buffer: Vec::new() };
-        walker.dir(root, &[], names, previous, None)
+    /// Files whose stamps match those in `previous` are not read.
+    pub fn run(mut self, root: &Path, previous: Option<ObjectId>) -> io::Result<Snapshot> {
+        let private: Vec<_> = self.private.iter().filter_map(|path| relative(root, path)).collect();
+        let mut budget = Budget::new();
+        loop {
+            let names = if_present(read_names(root)).at(root)?.unwrap_or_default();
+            let mut walker = Walker {
+                walk: &mut self,
+                private: &private,
+                budget,
+                ignored: Vec::new(),
+                count: 0,
+                last_room: LAST_ROOM,
+            };
+            let listing = walker.dir(root, &[], names, previous, None)?;
+            // A git that was stopped has not said what is ignored.
+            walker.check_stop()?;
+            match walker.budget.revised() {
+                Some(revised) => budget = revised,
+                None => return Ok(Snapshot { listing, ignored: walker.ignored }),
+            }
+        }
     }
 }
 
@@ -107,7 +126,11 @@ fn read_names(dir: &Path) -> io::Result<Names> {
     Ok(names)
 }
 
-impl Walker<'_, '_> {
+impl Walker<'_, '_, '_> {
+    fn check_stop(&self) -> io::Result<()> {
+        if self.walk.on_stop == OnStop::Abort { check_stop(self.walk.stopped) } else { Ok(()) }
+    }
+
     fn dir(
         &mut self,
         dir: &Path,
@@ -116,11 +139,13 @@ impl Walker<'_, '_> {
         previous: Option<ObjectId>,
         outer: Option<&Repository>,
     ) -> io::Result<ObjectId> {
-        let Walk { scratch, git_failed, .. } = self.walk;
-        let has_repository = names.iter().any(|(name, _)| name == b".git");
+        let Walk { scratch, git_failed, stopped, on_stop, .. } = *self.walk;
+        let has = |wanted: &[u8]| names.iter().any(|(name, _)| name == wanted);
+        let has_repository = has(b".git");
+        let has_rules = has_repository || has(b".gitignore");
         let ignored = LazyCell::new(|| {
-            let ignored = Ignored::ask(dir, scratch);
-            git_failed.set(git_failed.get() || (has_repository && !ignored.git_answered()));
+            let ignored = Ignored::ask(dir, scratch, &|| on_stop == OnStop::Abort && stopped());
+            git_failed.set(git_failed.get() || (has_rules && !ignored.git_answered()));
             ignored
         });
         let own =
@@ -129,15 +154,12 @@ impl Walker<'_, '_> {
         let before = self.walk.objects.listing(previous)?;
         let mut entries = Vec::with_capacity(names.len());
         for (name, file) in names {
+            let at = join(at, &name);
             let (node, detail) = match file {
-                Some(file) => self.entry(
-                    dir,
-                    &name,
-                    &join(at, &name),
-                    &file,
-                    node::find(&before, &name),
-                    repository,
-                )?,
+                _ if names::is_never_a_change(&name) || self.private.contains(&at) => {
+                    (Node::Ignored { stamp: 0 }, 0)
+                }
+                Some(file) => self.entry(dir, at, &file, node::find(&before, &name), repository)?,
                 None => (Node::Unsaved { stamp: 0 }, 0),
             };
             entries.push(Entry { name, node, detail });
@@ -152,78 +174,85 @@ impl Walker<'_, '_> {
     fn entry(
         &mut self,
         dir: &Path,
-        name: &[u8],
-        at: &[u8],
+        at: Relative,
         file: &Metadata,
         was: Option<&Entry>,
         repository: &Repository,
     ) -> io::Result<(Node, u64)> {
-        let path = || dir.join(os::path_from_bytes(name));
-        let unsaved = Ok((Node::Unsaved { stamp: node::outward_stamp(file) }, 0));
-        let continued =
-            was.filter(|_| matches!(self.walk.scope, Scope::Continued(_))).map(|was| was.node);
-        let special = !(file.is_file() || file.is_dir() || file.is_symlink());
-        if name == b".git"
-            || self.private.iter().any(|private| private == at)
-            || (special && continued.and_then(Node::content).is_none())
-        {
+        let path = || dir.join(os::path_from_bytes(last_name(&at)));
+        let continued = was.filter(|_| self.walk.scope == Scope::Continued).map(|was| was.node);
+        if is_special(file) && continued.is_none_or(|node| node::is_ignored(Some(node))) {
             return Ok((Node::Ignored { stamp: 0 }, 0));
         }
-        if self.is_ignored(at, file, continued, repository) {
-            self.spare(&path, at, file);
+        if self.is_ignored(&at, file, continued, repository) {
+            self.ignored.push(at);
             return Ok((Node::Ignored { stamp: node::outward_stamp(file) }, 0));
         }
-        if special || matches!(continued, Some(Node::Unsaved { .. })) {
-            return unsaved;
+        if is_special(file) || matches!(continued, Some(Node::Unsaved { .. })) {
+            return Ok((unsaved(file), 0));
         }
-        if self.files.is_multiple_of(256) && (self.walk.stopped)() {
-            return Err(io::ErrorKind::Interrupted.into());
+        self.count += 1;
+        if self.count.is_multiple_of(16) {
+            self.check_stop()?;
         }
-        if file.is_dir() {
-            let Ok(names) = read_names(&path()) else { return unsaved };
-            let listing =
-                self.dir(&path(), at, names, was.and_then(Entry::listing), Some(repository))?;
-            return Ok((Node::Dir { mode: os::mode(file) }, listing));
+        if !file.is_dir() {
+            return self.file(&path, file, was, continued.is_some());
         }
-        let over_budget = self.bytes + file.len() > MAX_BYTES || self.files >= MAX_FILES;
-        let needed = self.walk.in_copy.is_some() || continued.is_some();
-        let largest = if needed { MAX_NEEDED_FILE } else { MAX_FILE };
-        if file.len() > largest || (over_budget && continued.is_none()) {
-            return unsaved;
-        }
-        self.bytes += file.len();
-        self.files += 1;
-        let (changed, identity) = os::change_marks(path, file);
-        let stamp = node::full_stamp(file, changed, identity);
-        let unchanged = was.filter(|was| was.detail == stamp).and_then(|was| was.node.content());
-        let trusted = unchanged.is_some() || changed + TOO_FRESH < clock::now();
-        let content = match unchanged {
-            Some(content) => content,
-            None if read(&path(), file, &mut self.buffer).is_ok() => {
-                if file.is_symlink() {
-                    self.point_link_at_project();
-                }
-                self.walk.objects.put(&self.buffer)?
+        let Some(names) = list(&path(), file) else { return Ok((unsaved(file), 0)) };
+        let listing =
+            self.dir(&path(), &at, names, was.and_then(Entry::listing), Some(repository))?;
+        Ok((Node::Dir { mode: os::mode(file) }, listing))
+    }
+
+    /// A file or link. One that is `continued` was saved before, and so is within the budget.
+    fn file(
+        &mut self,
+        path: &dyn Fn() -> PathBuf,
+        file: &Metadata,
+        was: Option<&Entry>,
+        continued: bool,
+    ) -> io::Result<(Node, u64)> {
+        let Walk { in_copy, stopped, .. } = *self.walk;
+        let stamp = Stamp::of(path, file);
+        let stored = was.filter(|was| was.detail == stamp.value).and_then(|was| was.node.content());
+        let largest = if in_copy.is_some() || continued { MAX_NEEDED_FILE } else { MAX_FILE };
+        let fits = file.len() <= largest
+            && (continued || self.budget.admits(file.len(), stored.is_some()));
+        // Without a stamp to go by, only reading it tells whether it changed.
+        let in_doubt = continued && was.is_some_and(|was| was.detail == 0);
+        let node = match stored {
+            _ if !fits => unsaved(file),
+            Some(content) => saved(file, content),
+            None if file.is_symlink() => self.link(&path(), file)?,
+            None if in_doubt || self.has_time_for(file) => {
+                let stopped = || stopped() && !(in_doubt && file.len() <= MAX_FILE);
+                store(self.walk.objects, &path(), file, &stopped)?
             }
-            None => return unsaved,
+            None => unsaved(file),
         };
         // A copy's stamps are of no later use, and would keep its listings from being shared.
-        Ok((saved(file, content), if trusted && self.walk.in_copy.is_none() { stamp } else { 0 }))
+        let keeps_stamp = in_copy.is_none() && node.content().is_some();
+        let detail = if stored.is_some() { stamp.value } else { stamp.trusted() };
+        Ok((node, if keeps_stamp { detail } else { 0 }))
+    }
+
+    fn has_time_for(&mut self, file: &Metadata) -> bool {
+        if self.walk.on_stop == OnStop::Abort || !(self.walk.stopped)() {
+            return true;
+        }
+        let left = self.last_room.checked_sub(file.len().max(4096));
+        left.inspect(|&left| self.last_room = left).is_some()
     }
 
     /// A link that names a place in a copy is recorded as naming the project's, which outlives it.
-    fn point_link_at_project(&mut self) {
-        let target = os::path_from_bytes(&self.buffer);
+    fn link(&mut self, path: &Path, file: &Metadata) -> io::Result<Node> {
+        let Ok(mut target) = fs::read_link(path) else { return Ok(unsaved(file)) };
         if let Some(InCopy { dir, project }) = self.walk.in_copy
             && let Some(inner) = os::relative_to(&target, dir)
         {
-            self.buffer = project
-                .join(inner)
-                .components()
-                .collect::<PathBuf>()
-                .into_os_string()
-                .into_encoded_bytes();
+            target = project.join(inner).components().collect();
         }
+        Ok(saved(file, self.walk.objects.put(target.as_os_str().as_encoded_bytes())?))
     }
 
     fn is_ignored(
@@ -234,42 +263,26 @@ impl Walker<'_, '_> {
         repository: &Repository,
     ) -> bool {
         let inside = &at[repository.depth..];
-        let Scope::Continued(wanted) = self.walk.scope else {
+        match self.walk.scope {
             // Git's usual `node_modules/` matches no link, and a copy must not link to the user's.
-            let linked = matches!(self.walk.scope, Scope::Seed)
-                && file.is_symlink()
-                && last_name(at) == DEPENDENCIES;
-            return linked || repository.ignored.contains(inside);
-        };
-        let leads_to_wanted = || {
-            wanted.contains(at)
-                || wanted.range([at, b"/"].concat()..).next().is_some_and(|path| is_under(path, at))
-        };
-        match continued {
-            Some(Node::Ignored { .. }) => !(file.is_file() && wanted.contains(at)),
-            Some(_) => false,
-            None => {
-                !leads_to_wanted()
-                    && ancestors(inside)
-                        .chain([inside])
-                        .any(|path| repository.ignored.contains(path))
+            Scope::Seed if file.is_symlink() && last_name(at) == DEPENDENCIES => true,
+            Scope::Fresh | Scope::Seed => repository.ignored.contains(inside),
+            Scope::Continued if continued.is_some() => node::is_ignored(continued),
+            Scope::Continued => {
+                ancestors(inside).chain([inside]).any(|path| repository.ignored.contains(path))
             }
         }
     }
+}
 
-    fn spare(&mut self, path: &dyn Fn() -> PathBuf, at: &[u8], file: &Metadata) {
-        let cost = file.len().max(4096);
-        if let Scope::Fresh(spares) = &mut self.walk.scope
-            && file.is_file()
-            && cost <= SPARE_FILE.min(SPARE_ROOM - spares.used)
-            && read(&path(), file, &mut self.buffer).is_ok()
-        {
-            spares.used += cost;
-            spares
-                .files
-                .insert(at.into(), Spare { bytes: self.buffer.clone(), mode: os::mode(file) });
-        }
-    }
+/// A pipe, socket or device.
+pub fn is_special(file: &Metadata) -> bool {
+    !(file.is_file() || file.is_dir() || file.is_symlink())
+}
+
+/// A folder's entries. None if it cannot be read, or if that would download it.
+pub fn list(path: &Path, dir: &Metadata) -> Option<Names> {
+    if os::is_placeholder(dir) { None } else { read_names(path).ok() }
 }
 
 /// The node for a file or link whose bytes are this object.
@@ -281,19 +294,43 @@ pub fn saved(file: &Metadata, content: ObjectId) -> Node {
     }
 }
 
-/// Reads a file's bytes or a link's target. Anything else, or anything too large, is an error.
-pub fn read(path: &Path, file: &Metadata, bytes: &mut Vec<u8>) -> io::Result<()> {
-    bytes.clear();
+pub fn unsaved(file: &Metadata) -> Node {
+    Node::Unsaved { stamp: node::outward_stamp(file) }
+}
+
+/// Puts what is at a path into the archive, and returns its node. That is `Unsaved` if it is too
+/// large or unreadable, or if we are stopped in the middle of a large file.
+pub fn store(
+    objects: &mut Objects,
+    path: &Path,
+    file: &Metadata,
+    stopped: &dyn Fn() -> bool,
+) -> io::Result<Node> {
+    if file.is_dir() {
+        return Ok(Node::Dir { mode: os::mode(file) });
+    }
+    let content = match read(path, file, PIECE) {
+        Some(bytes) => Some(objects.put(&bytes)?),
+        None => match open(path, file, MAX_NEEDED_FILE).filter(|_| file.len() > PIECE) {
+            Some(mut source) => objects.put_stream(&mut source, file.len(), stopped)?,
+            None => None,
+        },
+    };
+    Ok(content.map_or_else(|| unsaved(file), |content| saved(file, content)))
+}
+
+/// A file's bytes or a link's target. None for anything else, and for more than `limit` bytes.
+pub fn read(path: &Path, file: &Metadata, limit: u64) -> Option<Vec<u8>> {
     if file.is_symlink() {
-        bytes.extend(fs::read_link(path)?.as_os_str().as_encoded_bytes());
-        return Ok(());
+        return Some(fs::read_link(path).ok()?.into_os_string().into_encoded_bytes());
     }
-    if file.is_file() && file.len() <= MAX_NEEDED_FILE {
-        bytes.reserve(file.len() as usize + 1);
-        if File::open(path)?.take(MAX_NEEDED_FILE + 1).read_to_end(bytes)? as u64 <= MAX_NEEDED_FILE
-        {
-            return Ok(());
-        }
-    }
-    Err(io::ErrorKind::FileTooLarge.into())
+    let mut source = open(path, file, limit)?.take(limit + 1);
+    let mut bytes = Vec::with_capacity(file.len() as usize + 1);
+    (source.read_to_end(&mut bytes).ok()? as u64 <= limit).then_some(bytes)
+}
+
+/// A cloud placeholder is never opened, since that would download it.
+pub fn open(path: &Path, file: &Metadata, limit: u64) -> Option<File> {
+    let readable = file.is_file() && file.len() <= limit && !os::is_placeholder(file);
+    readable.then(|| File::open(path).ok())?
 }

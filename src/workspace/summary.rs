@@ -1,20 +1,23 @@
 //! Working out what a job changed from its marks, and what must be said about the rest.
 
-use super::archive::{Archive, Mark, Objects, Origin, Place, Recorded};
+use super::archive::{Archive, Mark, Note, Objects, Origin, Place, Recorded};
 use super::changes::{self, Change, Changes};
-use super::node::{self, Node, ObjectId};
-use super::plan::Inspector;
-use super::snapshot::Spare;
-use super::tracker::Edge;
-use super::{Project, Relative, Tracker, ancestors, on_disk, patch, shown};
+use super::git::refs;
+use super::node::{self, Node};
+use super::snapshot::names::is_never_a_change;
+use super::track::fix_rounds;
+use super::track::unlisted::{Unlisted, in_brief};
+use super::{Relative, Tracker, ancestors, diff, on_disk, shown};
+use crate::os;
 use crate::util::json::json_struct;
+use crate::util::lock;
 use crate::util::text::some_of;
 use std::collections::{BTreeSet, HashSet};
-use std::io;
+use std::{fs, io};
 
 const GIT_FAILED: &str = "\
-    git is missing or refuses this repository (try `git status` there), so .gitignore was not \
-    followed: only folders such as node_modules and target were left out of the snapshots.";
+    git is missing or failed, so .gitignore was not followed: only folders such as node_modules \
+    and target were left out of the snapshots.";
 
 json_struct! {
     pub struct FileChange {
@@ -37,174 +40,72 @@ pub struct Summary {
 impl Summary {
     /// Warns that `what` is so of some paths, if there are any.
     pub(super) fn warn<'a>(&mut self, what: &str, paths: impl IntoIterator<Item = &'a Relative>) {
-        let names = some_of(paths.into_iter().map(|path| shown(path)));
+        self.warn_of(what, some_of(paths.into_iter().map(|path| shown(path))));
+    }
+
+    fn warn_of(&mut self, what: &str, names: String) {
         self.warnings.extend((!names.is_empty()).then(|| format!("{what}: {names}.")));
     }
 }
 
+/// What happened between one mark and the next. Turns and checks take it in turns.
+#[derive(Default)]
+struct Spans {
+    /// The paths that turns touched, and that checks touched, each with its folders.
+    in_turns: BTreeSet<Relative>,
+    in_checks: BTreeSet<Relative>,
+    /// The files of the project or of a turn that a check changed.
+    altered: BTreeSet<Relative>,
+    /// The files of the check that a fix round weakened.
+    weakened: BTreeSet<Relative>,
+}
+
 impl Tracker {
-    /// Ends an open turn and records the job's changes. None if no turn ever began.
-    /// `witnessed` is false after a crash, when the user may have worked on for a long time.
-    pub fn conclude(&mut self, witnessed: bool) -> io::Result<Option<Summary>> {
-        self.project.clone().with_archive(|archive| {
-            // Only a verify command follows a turn that was ended before now.
-            let verified = !self.mark_if_due(archive, Edge::TurnEnds, &|| false)?;
-            let marks = archive.marks(&self.project.owner)?;
-            let [first, .., last] = &marks[..] else { return Ok(None) };
-            let (objects, mut summary) = (&mut archive.objects()?, Summary::default());
-            let mut changes = changes::between(objects, first.listing, last.listing)?;
-            let touched_between = keep_made_in_turns(objects, &marks, &mut changes)?;
-            let lost_unsaved =
-                changes.values().any(|change| !node::is_saved(change.old) && change.new.is_none());
-            self.settle_ignored(objects, &mut changes, last.listing, &mut summary)?;
-            if verified && witnessed {
-                self.check_after_verify(objects, &changes, &mut summary)?;
-            }
-            self.set_aside(archive, objects, &changes, &mut summary)?;
-            summary.warnings.extend(self.moved_head(first, last));
-            summary.warnings.extend(self.git_failed.get().then(|| GIT_FAILED.into()));
-            if !self.outside.is_empty() {
-                let files = some_of(self.outside.iter().map(|file| file.to_string_lossy()));
-                summary.warnings.push(format!(
-                    "agy wrote outside the project, which cannot be undone: {files}."
-                ));
-            }
-            let records = self.record(archive, changes, lost_unsaved, &|path| {
-                witnessed && self.named.contains(path) && !touched_between.contains(path)
-            })?;
-            self.describe(objects, &records, &mut summary)?;
-            Ok(Some(summary))
-        })
-    }
-
-    /// Ignored paths are no changes, except those that the agent edited and we had a spare of.
-    fn settle_ignored(
-        &self,
-        objects: &mut Objects,
-        changes: &mut Changes,
-        last: ObjectId,
-        summary: &mut Summary,
-    ) -> io::Result<()> {
-        let ignored = |node| matches!(node, Some(Node::Ignored { .. }));
-        let mut lost = BTreeSet::new();
-        for (path, change) in changes.iter_mut().filter(|(_, change)| ignored(change.old)) {
-            let edited = self.named.contains(path) && node::is_saved(change.new);
-            match self.spares.files.get(path) {
-                Some(Spare { bytes, mode }) if edited => {
-                    change.old = Some(Node::File { content: objects.put(bytes)?, mode: *mode })
-                }
-                _ => _ = lost.insert(path.clone()),
-            }
-        }
-        changes.retain(|_, change| {
-            change.old != change.new && !ignored(change.old) && !ignored(change.new)
-        });
-        for path in self.named.iter().filter(|&path| !changes.contains_key(path)) {
-            if !node::is_saved(objects.nearest(last, path)?.map(|entry| entry.node)) {
-                lost.insert(path.clone());
-            }
-        }
-        let fate = if self.in_place() { "cannot be undone" } else { "are not part of the result" };
-        summary.warn(&format!("Ignored paths changed, which were not saved and {fate}"), &lost);
-        Ok(())
-    }
-
-    /// A check that also reformats would otherwise seem to have passed on the recorded files.
-    fn check_after_verify(
-        &self,
-        objects: &mut Objects,
-        changes: &Changes,
-        summary: &mut Summary,
-    ) -> io::Result<()> {
-        let here = Project { root: self.dir.clone(), ..self.project.clone() };
-        let (mut inspector, mut altered) = (Inspector::new(&here, objects), Vec::new());
-        for (path, change) in
-            changes.iter().filter(|(_, change)| matches!(change.new, Some(Node::File { .. })))
-        {
-            if inspector.look(path)? != change.new {
-                altered.push(path);
-            }
-        }
-        summary.warn(
-            "These changed again while verify_command ran, which is not part of the job's changes",
-            altered,
-        );
-        Ok(())
-    }
-
-    fn moved_head(&self, first: &Mark, last: &Mark) -> Option<String> {
-        let name = |head: &str| if head.is_empty() { "no commit".into() } else { head.to_owned() };
-        let fate = if self.in_place() {
-            "Undo restores files, not commits or branches"
-        } else {
-            "The copy's files are kept, but not its commits"
+    /// Takes the last snapshot and records the job's changes, unless that was done before. None if
+    /// there never was a first one. `witnessed` is false after a crash, when the user may have
+    /// worked on for a long time. Once `stopped`, it does only what undo needs.
+    pub fn conclude(
+        &mut self,
+        witnessed: bool,
+        stopped: &dyn Fn() -> bool,
+    ) -> io::Result<Option<Summary>> {
+        let project = self.project.clone();
+        let mut attempt = |stopped: &dyn Fn() -> bool| match witnessed && !self.has_begun {
+            true => Ok(None),
+            false => project.with_archive(|archive| self.conclude_in(archive, witnessed, stopped)),
         };
-        (first.head != last.head).then(|| {
-            format!("HEAD moved from {} to {}. {fate}.", name(&first.head), name(&last.head))
-        })
+        let summary = attempt(stopped).or_else(|error| match error.kind() {
+            // In a hurry it stores next to nothing.
+            io::ErrorKind::StorageFull => attempt(&|| true),
+            _ => Err(error),
+        })?;
+        let _ = fs::remove_file(self.watch_file());
+        Ok(summary)
     }
 
-    fn record(
-        &self,
+    fn conclude_in(
+        &mut self,
         archive: &Archive,
-        changes: Changes,
-        lost_unsaved: bool,
-        by_agent: &dyn Fn(&Relative) -> bool,
-    ) -> io::Result<Vec<Recorded>> {
-        let began = self.began();
-        let saved_before: HashSet<_> =
-            changes.values().filter_map(|change| change.old?.content()).collect();
-        // New content in a file that is older than the job came from somewhere that we did not
-        // save.
-        let is_moved = |path: &Relative, change: Change| {
-            let is_old = |file: std::fs::Metadata| {
-                [file.created(), file.modified()]
-                    .into_iter()
-                    .flatten()
-                    .all(|time| Some(time) < began)
-            };
-            // An edit can keep a file's old time too, so a replaced file counts only if something
-            // is missing.
-            (lost_unsaved || change.old.is_none())
-                && change
-                    .new
-                    .and_then(Node::content)
-                    .is_some_and(|content| !saved_before.contains(&content))
-                && on_disk(&self.dir, path).symlink_metadata().is_ok_and(is_old)
-        };
-        let record = |(path, change): (Relative, Change)| {
-            let (origin, place) = match self.in_place() {
-                false => (Origin::Agent, Place::Unapplied),
-                true if is_moved(&path, change) => (Origin::Moved, Place::InProject),
-                true if by_agent(&path) => (Origin::Agent, Place::InProject),
-                true => (Origin::Unknown, Place::InProject),
-            };
-            Recorded {
-                owner: self.project.owner.clone(),
-                path,
-                change,
-                origin,
-                place,
-                applied_by: None,
-            }
-        };
-        let records: Vec<_> = changes.into_iter().map(record).collect();
-        archive.record(&records).map(|()| records)
-    }
-
-    fn describe(
-        &self,
-        objects: &mut Objects,
-        records: &[Recorded],
-        summary: &mut Summary,
-    ) -> io::Result<()> {
-        let files: Vec<_> =
-            records.iter().filter_map(|record| Some((record, record.change.of_files()?))).collect();
-        let changes: Vec<_> =
-            files.iter().map(|(record, change)| (&record.path[..], *change)).collect();
-        let patched = patch::write(objects, &changes, &self.project.scratch, &mut io::sink())?;
-        summary.warnings.extend(patched.warning.map(String::from));
-        for ((record, change), lines) in files.into_iter().zip(patched.lines) {
+        witnessed: bool,
+        stopped: &dyn Fn() -> bool,
+    ) -> io::Result<Option<Summary>> {
+        let (owner, objects) = (&self.project.owner.clone(), &mut archive.objects()?);
+        if archive.marks(owner)?.is_empty() {
+            return Ok(None);
+        }
+        let (mut records, noted) = (archive.changes(owner)?, archive.note(owner, Note::Warnings)?);
+        let is_recorded = noted.is_some() || !records.is_empty();
+        let mut summary = Summary { files: Vec::new(), warnings: noted.unwrap_or_default() };
+        if !is_recorded {
+            self.add_mark(archive, stopped)?;
+            records = self.record(archive, objects, witnessed, &mut summary)?;
+            archive.set_note(owner, Note::Warnings, &summary.warnings)?;
+            archive.commit()?;
+        }
+        self.shelve_unsaved(&records)?;
+        for record in &records {
+            let Some(change) = record.change.of_files() else { continue };
+            let lines = if stopped() { None } else { diff::count(objects, change)? };
             summary.files.push(FileChange {
                 path: shown(&record.path),
                 status: String::from(match change {
@@ -218,25 +119,157 @@ impl Tracker {
                 unsaved: (!change.is_saved()).then_some(true),
             });
         }
-        Ok(())
+        Ok(Some(summary))
     }
-}
 
-/// Keeps the changes to paths that a turn touched. Returns the paths that changed between turns.
-fn keep_made_in_turns(
-    objects: &mut Objects,
-    marks: &[Mark],
-    changes: &mut Changes,
-) -> io::Result<BTreeSet<Relative>> {
-    let [mut in_turns, mut between_turns] = [BTreeSet::new(), BTreeSet::new()];
-    if marks.len() > 2 {
-        for (number, span) in marks.windows(2).enumerate() {
-            let touched = if number % 2 == 0 { &mut in_turns } else { &mut between_turns };
-            for path in changes::between(objects, span[0].listing, span[1].listing)?.keys() {
-                touched.extend(ancestors(path).chain([&path[..]]).map(Vec::from));
+    fn record(
+        &mut self,
+        archive: &Archive,
+        objects: &mut Objects,
+        witnessed: bool,
+        summary: &mut Summary,
+    ) -> io::Result<Vec<Recorded>> {
+        let marks = archive.marks(&self.project.owner)?;
+        let [first, .., last] = &marks[..] else { return Err(node::damaged()) };
+        let mut changes = changes::between(objects, first.listing, last.listing)?;
+        let spans = self.spans(objects, &marks)?;
+        let mut unlisted =
+            self.sort_out_ignored(objects, &mut changes, [first.listing, last.listing])?;
+        changes.retain(|path, change| {
+            let is_built = change.old.is_none()
+                && spans.in_checks.contains(path)
+                && !spans.in_turns.contains(path)
+                && !self.named.contains(path);
+            if is_built && change.of_files().is_some() {
+                unlisted.made.insert(path.clone());
+            }
+            !is_built
+        });
+        summary.warn(
+            "A fix round took lines from these tests or files of the check, or switched tests off, \
+             so read their diff",
+            &spans.weakened,
+        );
+        summary.warn_of("These changed while verify_command ran", in_brief(&spans.altered));
+        self.set_aside(archive, objects, &changes, summary)?;
+        self.warn_of_git(archive, first, last, summary)?;
+        let unseen = self.outside.iter().filter(|file| !unlisted.has_further(file));
+        let unseen = some_of(unseen.map(|file| file.to_string_lossy()));
+        summary.warn_of("agy wrote outside the project, which cannot be undone", unseen);
+        summary.warnings.extend(unlisted.warnings(self.in_place()));
+        let records = self.attributed(changes, &unlisted, &spans, witnessed);
+        archive.record(&records)?;
+        if self.in_place() {
+            let owner = self.project.ignored_owner();
+            let record = |(path, (change, origin))| {
+                Recorded::new(&owner, path, change, origin, Place::InProject)
+            };
+            archive.record(&unlisted.changes.into_iter().map(record).collect::<Vec<_>>())?;
+        }
+        Ok(records)
+    }
+
+    fn spans(&self, objects: &mut Objects, marks: &[Mark]) -> io::Result<Spans> {
+        let mut spans = Spans::default();
+        for (number, span) in marks.windows(2).enumerate().filter(|_| marks.len() > 2) {
+            let is_check = number % 2 == 1;
+            for (path, change) in changes::between(objects, span[0].listing, span[1].listing)? {
+                let is_source = change.of_files().is_some_and(|change| change.old.is_some())
+                    && !node::is_ignored(change.old)
+                    && !is_never_a_change(&path)
+                    && (spans.in_turns.contains(&path)
+                        || objects.nearest(marks[0].listing, &path)?.is_some());
+                if is_source && is_check {
+                    spans.altered.insert(path.clone());
+                } else if is_source
+                    && number > 0
+                    && fix_rounds::weakens(objects, &self.check, &path, change)?
+                {
+                    spans.weakened.insert(path.clone());
+                }
+                let touched = if is_check { &mut spans.in_checks } else { &mut spans.in_turns };
+                touched.extend(ancestors(&path).chain([&path[..]]).map(Vec::from));
             }
         }
-        changes.retain(|path, _| in_turns.contains(path));
+        Ok(spans)
     }
-    Ok(between_turns)
+
+    fn warn_of_git(
+        &self,
+        archive: &Archive,
+        first: &Mark,
+        last: &Mark,
+        summary: &mut Summary,
+    ) -> io::Result<()> {
+        let name = |head: &str| if head.is_empty() { "no commit".into() } else { head.to_owned() };
+        let fate = if self.in_place() {
+            "Undo restores files, not commits or branches"
+        } else {
+            "The copy's files are kept, but not its commits"
+        };
+        summary.warnings.extend((first.head != last.head).then(|| {
+            format!("HEAD moved from {} to {}. {fate}.", name(&first.head), name(&last.head))
+        }));
+        let before = archive.note(&self.project.owner, Note::Refs)?.unwrap_or_default();
+        let lost = refs::lost_since(&self.dir, &self.project.scratch, &first.head, &before);
+        summary.warnings.extend(self.lost_refs(&lost));
+        archive.set_note(&self.project.owner, Note::Refs, &[])?;
+        summary.warnings.extend(self.git_failed.get().then(|| GIT_FAILED.into()));
+        Ok(())
+    }
+
+    /// Every id may be needed, so a list too long for a warning is kept in a file.
+    fn lost_refs(&self, lost: &[String]) -> Option<String> {
+        let (file, names) = (self.project.scratch.join("lost-refs"), some_of(lost));
+        let is_kept = names != lost.join(", ")
+            && os::write_private(&file, (lost.join("\n") + "\n").as_bytes()).is_ok();
+        let all = if is_kept { format!(" All are in {}.", file.display()) } else { String::new() };
+        (!lost.is_empty()).then(|| {
+            format!(
+                "git lost or moved these, which undo does not restore: {names}.{all} Until git \
+                 prunes them, `git update-ref NAME ID`, `git stash apply ID` or `git show ID` \
+                 brings one back."
+            )
+        })
+    }
+
+    /// The changes, each with who made it.
+    fn attributed(
+        &self,
+        changes: Changes,
+        unlisted: &Unlisted,
+        spans: &Spans,
+        witnessed: bool,
+    ) -> Vec<Recorded> {
+        let (began, witness) = (self.began(), lock(&self.witness));
+        let all = || changes.values().chain(unlisted.changes.values().map(|(change, _)| change));
+        let saved_before: HashSet<_> = all().filter_map(|change| change.old?.content()).collect();
+        let lost_unsaved = all().any(|change| !node::is_saved(change.old) && change.new.is_none());
+        let is_old = |file: fs::Metadata| {
+            [file.created(), file.modified()].into_iter().flatten().all(|time| Some(time) < began)
+        };
+        // New content in a file that is older than the job came from somewhere that we did not
+        // save. An edit can keep a file's old time too, so a replaced file counts only if something
+        // is missing.
+        let is_moved = |path: &Relative, change: Change| {
+            let is_new = |new: Node| new.content().is_none_or(|id| !saved_before.contains(&id));
+            (lost_unsaved || change.old.is_none())
+                && change.of_files().and_then(|change| change.new).is_some_and(is_new)
+                && on_disk(&self.dir, path).symlink_metadata().is_ok_and(is_old)
+        };
+        let by_agent = |path: &Relative| {
+            witnessed && self.named.contains(path) && witness.vouches_for(&on_disk(&self.dir, path))
+        };
+        let record = |(path, &change): (&Relative, &Change)| {
+            let by_check = change.of_files().is_some() && spans.in_checks.contains(path);
+            let origin = match self.in_place() {
+                true if is_moved(path, change) => Origin::Moved,
+                in_place if by_check || (in_place && !by_agent(path)) => Origin::Unknown,
+                _ => Origin::Agent,
+            };
+            let place = if self.in_place() { Place::InProject } else { Place::Unapplied };
+            Recorded::new(&self.project.owner, path.clone(), change, origin, place)
+        };
+        changes.iter().map(record).collect()
+    }
 }

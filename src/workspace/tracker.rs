@@ -1,34 +1,38 @@
-//! Marking the start and the end of each of a job's turns with a snapshot.
+//! Taking a job's snapshots: one before its first turn, and one after each turn and each check.
 
-use super::archive::Archive;
+use super::archive::{Archive, Note};
+use super::git::{self, refs};
 use super::node::ObjectId;
-use super::snapshot::{InCopy, Scope, Spares, Walk};
-use super::{Project, Relative, git, relative};
+use super::snapshot::{InCopy, OnStop, Scope, Snapshot, Walk};
+use super::track::watch::Scan;
+use super::{Project, Relative, Witness, relative};
 use crate::os;
-use crate::util::both;
+use crate::util::{both, clock, lock};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 /// An empty file whose time is the first snapshot's, by the clock that file systems use.
 const BEGAN: &str = "began";
 
-/// A job's marks alternate between these.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Edge {
-    TurnBegins,
-    TurnEnds,
-}
-
 pub struct Tracker {
-    pub(super) project: Project,
+    pub project: Project,
     /// Where the job works: the project, or a copy of it.
     pub dir: PathBuf,
+    /// The other directories in which it may write.
+    pub further_dirs: Vec<PathBuf>,
+    /// The command that checks its work.
+    pub check: String,
+    /// It is told of agy's steps while they happen.
+    pub witness: Arc<Mutex<Witness>>,
+    /// Whether this process took the job's first snapshot.
+    pub(super) has_begun: bool,
+    is_checking: bool,
     /// Paths that are never opened.
     pub(super) private: Vec<PathBuf>,
-    pub(super) spares: Spares,
     pub(super) git_failed: Cell<bool>,
     /// The files that the agent's own tools wrote, in the project and outside it.
     pub(super) named: BTreeSet<Relative>,
@@ -40,8 +44,12 @@ impl Tracker {
         Tracker {
             project,
             dir,
+            further_dirs: Vec::new(),
+            check: String::new(),
+            witness: Arc::default(),
+            has_begun: false,
+            is_checking: false,
             private,
-            spares: Spares::default(),
             git_failed: Cell::default(),
             named: BTreeSet::new(),
             outside: BTreeSet::new(),
@@ -56,6 +64,10 @@ impl Tracker {
         self.project.scratch.join(BEGAN).metadata().and_then(|file| file.modified()).ok()
     }
 
+    pub(super) fn watch_file(&self) -> PathBuf {
+        self.project.scratch.join("watched")
+    }
+
     /// Notes a resolved path that the agent wrote with its own tools.
     pub fn attribute(&mut self, file: PathBuf) {
         match relative(&self.dir, &file) {
@@ -64,67 +76,99 @@ impl Tracker {
         };
     }
 
-    /// Takes a snapshot unless a turn is open. What happens between turns is not the job's doing.
+    /// Takes a snapshot, unless the first was just taken with the job's copy.
     pub fn begin_turn(&mut self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
-        let project = self.project.clone();
-        project.with_archive(|archive| {
-            project.finish_journal(archive)?;
-            self.mark_if_due(archive, Edge::TurnBegins, stopped).map(drop)
-        })
-    }
-
-    pub fn end_turn(&mut self) -> io::Result<()> {
-        self.project
-            .clone()
-            .with_archive(|archive| self.mark_if_due(archive, Edge::TurnEnds, &|| false).map(drop))
-    }
-
-    /// Returns whether that edge was the job's next, and so was marked.
-    pub(super) fn mark_if_due(
-        &mut self,
-        archive: &Archive,
-        edge: Edge,
-        stopped: &dyn Fn() -> bool,
-    ) -> io::Result<bool> {
-        let marks = archive.marks(&self.project.owner)?;
-        let next = if marks.len() % 2 == 0 { Edge::TurnBegins } else { Edge::TurnEnds };
-        let due = edge == next;
-        if due {
-            self.mark(archive, marks.last().map(|mark| mark.listing), stopped)?;
+        if std::mem::take(&mut self.is_checking) {
+            return self.mark(stopped);
+        } else if self.has_begun {
+            return Ok(());
         }
-        Ok(due)
+        self.project.with_archive_until(stopped, |archive| {
+            self.project.finish_journal(archive)?;
+            self.begin(archive, None, stopped)
+        })?;
+        self.has_begun = true;
+        Ok(())
+    }
+
+    /// The first snapshot, and all else that is compared in the end. That of a copy continues the
+    /// `seed` from which it was filled.
+    pub(super) fn begin(
+        &self,
+        archive: &Archive,
+        seed: Option<ObjectId>,
+        stopped: &dyn Fn() -> bool,
+    ) -> io::Result<()> {
+        let Project { owner, scratch, .. } = &self.project;
+        os::write_private(&scratch.join(BEGAN), b"")?;
+        let (dir, in_place) = (&self.dir, self.in_place());
+        let repository = || {
+            let head = git::head(dir);
+            let refs = (in_place && !head.is_empty()).then(|| refs::list(dir, scratch, &head));
+            (head, refs.unwrap_or_default())
+        };
+        let (snapshot, (head, refs)) =
+            both(|| self.walk(archive, seed, OnStop::Abort, stopped), repository)?;
+        let Snapshot { listing, ignored } = snapshot?;
+        let further = self.further_dirs.iter().filter(|further| !os::is_within(further, dir));
+        let further: Vec<_> =
+            further.map(|dir| dir.as_os_str().as_encoded_bytes().into()).collect();
+        Scan { root: dir, private: &self.private, stopped }.begin(
+            &ignored,
+            &further,
+            &self.watch_file(),
+        )?;
+        archive.set_note(owner, Note::Refs, &refs)?;
+        archive.add_mark(owner, listing, &head)?;
+        if let Some(began) = self.began().filter(|_| in_place) {
+            lock(&self.witness).begin(clock::since_epoch(began));
+        }
+        Ok(())
+    }
+
+    /// Takes a snapshot before the job's check runs.
+    pub fn end_turn(&mut self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
+        self.is_checking = true;
+        self.mark(stopped)
+    }
+
+    fn mark(&self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
+        self.project.with_archive_until(stopped, |archive| self.add_mark(archive, stopped))
+    }
+
+    pub(super) fn add_mark(&self, archive: &Archive, stopped: &dyn Fn() -> bool) -> io::Result<()> {
+        let (dir, owner) = (&self.dir, &self.project.owner);
+        let previous = archive.marks(owner)?.pop().map(|mark| mark.listing);
+        // A copy is about to go, so nothing in it can be left for later.
+        let stopped = || self.in_place() && stopped();
+        let (snapshot, head) =
+            both(|| self.walk(archive, previous, OnStop::Hurry, &stopped), || git::head(dir))?;
+        archive.add_mark(owner, snapshot?.listing, &head)
     }
 
     /// A snapshot that keeps the scope of the one that it `continues`, if any.
-    pub(super) fn mark(
-        &mut self,
+    fn walk(
+        &self,
         archive: &Archive,
         continues: Option<ObjectId>,
+        on_stop: OnStop,
         stopped: &dyn Fn() -> bool,
-    ) -> io::Result<()> {
-        let (dir, scratch) = (&self.dir, &self.project.scratch);
-        let in_copy = (!self.in_place()).then_some(InCopy { dir, project: &self.project.root });
-        let (scope, previous) = match continues {
-            Some(_) => (Scope::Continued(&self.named), continues),
-            None => {
-                os::write_private(&scratch.join(BEGAN), b"")?;
-                (Scope::Fresh(&mut self.spares), archive.latest(dir)?)
-            }
-        };
+    ) -> io::Result<Snapshot> {
+        let dir = &self.dir;
         let walk = Walk {
             objects: &mut archive.objects()?,
-            scope,
-            scratch,
+            scope: if continues.is_some() { Scope::Continued } else { Scope::Fresh },
+            scratch: &self.project.scratch,
             private: &self.private,
             git_failed: &self.git_failed,
-            in_copy,
+            in_copy: (!self.in_place()).then_some(InCopy { dir, project: &self.project.root }),
             stopped,
+            on_stop,
         };
-        let (listing, head) = both(|| walk.run(dir, previous), || git::head(dir))?;
-        let listing = listing?;
-        if in_copy.is_none() {
-            archive.set_latest(dir, listing)?;
+        let snapshot = walk.run(dir, continues.or(archive.latest(dir)?))?;
+        if self.in_place() {
+            archive.set_latest(dir, snapshot.listing)?;
         }
-        archive.add_mark(&self.project.owner, listing, &head)
+        Ok(snapshot)
     }
 }

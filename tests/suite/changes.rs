@@ -130,7 +130,7 @@ fn without_git_the_replies_say_what_is_missing() {
     let server = world.server_without_git();
     let steps = json!([["write", "a.txt", lines_with(&[(3, "new")])], ["say", "Done."]]);
     let job = world.round_trip(&server, steps, &["a.txt"]).mentions("warnings", "git");
-    server.diff(&job).mentions("diff", "a.txt").mentions("warnings", "git");
+    server.diff(&job.counts("a.txt", "modified", 1, 1)).mentions("diff", "-line 3\n+new\n");
     world.edit(json!([["write", "a.txt", lines_with(&[(3, "new"), (18, "mine")])]]));
     let edited = world.tree();
     server.undo(&job).refused("conflict").mentions("message", "git");
@@ -159,26 +159,6 @@ fn a_small_ignored_file_that_agy_edits_can_be_undone() {
     let (world, server) = project();
     world.edit(json!([["write", ".env", "KEY=mine\n"]]));
     world.round_trip(&server, json!([["write", ".env", "KEY=\n"], ["say", "Done."]]), &[".env"]);
-}
-
-#[test]
-fn other_ignored_files_are_warned_of_and_never_deleted() {
-    let (world, server) = project();
-    world.edit(json!([
-        ["write", "big.log", "x", 70_000],
-        ["write", "run.log", "x"],
-        ["write", "build/out", "x"]
-    ]));
-    let job = server.run(task!([
-        ["write", "big.log", "cut"],
-        ["quietly", ["write", "run.log", "longer"]],
-        ["write", "build/out", "longer"],
-        ["say", "Done."]
-    ]));
-    for name in ["big.log", "run.log", "build/out"] {
-        job.succeeded().changed(&[]).mentions("warnings", name);
-    }
-    world.assert_reversible(&server, &job, &world.tree());
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Random trees and random jobs: the report is exact, undo gives the tree before, and apply the tree after.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::kit::*;
 
 /// Few names, so that steps collide. Some sort between a folder and its children.
@@ -113,4 +115,163 @@ fn in_place() {
 #[test]
 fn isolated() {
     check(1000..1012, true);
+}
+
+/// Plain files with their texts, in a project that ignores `local/` and `*.log`.
+type Files = BTreeMap<String, String>;
+
+/// Those who change files while one job runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Writer {
+    Tool,
+    Command,
+    User,
+    Check,
+}
+
+fn files_of(world: &World) -> Files {
+    let text = |(path, node): (Vec<u8>, Node)| match node {
+        Node::File { bytes, .. } => {
+            Some((String::from_utf8(path).ok()?, String::from_utf8(bytes).ok()?))
+        }
+        _ => None,
+    };
+    world.tree().without(".git").0.into_iter().filter_map(text).collect()
+}
+
+fn is_ignored(path: &str) -> bool {
+    path.starts_with("local/") || path.ends_with(".log")
+}
+
+impl Dice {
+    /// Up to `most` steps by one writer, made in `files` too. Every text is new, and has another
+    /// length than the one that it replaces.
+    fn writes(
+        &mut self,
+        who: Writer,
+        most: usize,
+        files: &mut Files,
+        writers: &mut Vec<(String, Writer)>,
+    ) -> Vec<Value> {
+        let mut steps = Vec::new();
+        for _ in 0..self.below(most + 1) {
+            let parts = [&["", "src/", "local/", "local/db/"][..], &["a.txt", "b.md", "c.log"]];
+            let path = parts.map(|choices| self.pick(choices).unwrap()).concat();
+            let (old, kind) = (files.get(&path).cloned(), self.below(4));
+            let line = format!("{}\n", "x".repeat(writers.len() + 1));
+            let text = match (kind, old) {
+                (0, Some(_)) if who != Writer::Tool => None,
+                (1, Some(old)) => Some(old + &line),
+                (2, _) => Some(format!("\0{}", line.repeat(100))),
+                _ => Some(line.repeat(100)),
+            };
+            steps.push(
+                text.as_ref().map_or(json!(["delete", path]), |text| json!(["write", path, text])),
+            );
+            let _ = match text {
+                Some(text) => files.insert(path.clone(), text),
+                None => files.remove(&path),
+            };
+            writers.push((path, who));
+        }
+        steps
+    }
+}
+
+/// Whatever changed is restorable or named, and a plain undo takes out agy's work alone.
+#[test]
+fn with_ignored_files_a_second_writer_and_a_destructive_check() {
+    let mut plain_undos = 0;
+    for seed in 2000..2040 {
+        let ((world, server), mut dice) = (setup(), Dice(seed));
+        let mut files = Files::from([(".gitignore".into(), "local/\n*.log\n".into())]);
+        let mut writers = Vec::new();
+        world.edit(json!([["write", ".gitignore", files[".gitignore"]]]));
+        world.edit(dice.writes(Writer::User, 30, &mut files, &mut writers).into());
+        if seed % 3 > 0 {
+            world.commit_in(".");
+        }
+        let (before, earlier) = (files.clone(), writers.len());
+        let [tools, commands, user, check] =
+            [(Writer::Tool, 4), (Writer::Command, 2), (Writer::User, 2), (Writer::Check, 2)]
+                .map(|(who, most)| dice.writes(who, most, &mut files, &mut writers));
+        println!(
+            "seed {seed}: {:?}",
+            [&tools, &commands, &user, &check].map(|steps| steps
+                .iter()
+                .map(|step| format!("{} {}", step[0], step[1]))
+                .collect::<Vec<_>>())
+        );
+        let quietly =
+            |steps: Vec<Value>| steps.into_iter().map(|step| json!(["quietly", step])).collect();
+        let steps = json!([
+            world.long_script(tools.into()),
+            ["command", "first-pause"],
+            world.gate(),
+            world.long_script(quietly(commands)),
+            ["command", "second-pause"],
+            ["wait", world.path("second-gate")],
+            ["say", "Done."]
+        ]);
+        let job = server.start(task!(steps, "verify_command": world.verifier(quietly(check))));
+        server.await_status(&job, "progress", "first-pause");
+        world.open_gate();
+        server.await_status(&job, "progress", "second-pause");
+        world.edit(user.into());
+        world.write("second-gate", "");
+        let job = server.result(&job).succeeded();
+        assert_eq!(files_of(&world), files);
+
+        let (writers, report) = (&writers[earlier..], job.to_string());
+        let changed: BTreeSet<_> = before
+            .keys()
+            .chain(files.keys())
+            .filter(|&path| before.get(path) != files.get(path))
+            .collect();
+        let listed = column(&job["changes"]["files"], "path");
+        let only_tools = |path: &str| {
+            writers.iter().all(|(written, who)| written != path || *who == Writer::Tool)
+        };
+        for &path in &changed {
+            assert!(report.contains(path), "{path} is not named in {report}");
+            let is_attributed =
+                listed.contains(&&**path) && job.change(path)["unattributed"].is_null();
+            assert_eq!(is_attributed, only_tools(path), "{path} in {report}");
+        }
+
+        let mut expected = files.clone();
+        let put_back = |expected: &mut Files, path: &str| {
+            let _ = before
+                .get(path)
+                .map_or(expected.remove(path), |old| expected.insert(path.into(), old.clone()));
+        };
+        if listed.iter().all(|path| only_tools(path)) {
+            server.undo(&job).succeeded();
+            listed.iter().for_each(|path| put_back(&mut expected, path));
+            plain_undos += usize::from(!listed.is_empty());
+        } else {
+            server.undo(&job).refused("conflict");
+        }
+        assert_eq!(files_of(&world), expected);
+
+        // All that was there comes back, the ignored files by name at the latest.
+        server.undo_all(&job).succeeded();
+        let ignored: Vec<_> = changed
+            .iter()
+            .filter(|&&path| is_ignored(path) && before.contains_key(path))
+            .map(|path| &path[..])
+            .collect();
+        if !ignored.is_empty() {
+            server.undo_paths(&job, &ignored).succeeded();
+        }
+        for path in
+            changed.iter().filter(|&&path| before.contains_key(path) || listed.contains(&&**path))
+        {
+            put_back(&mut expected, path);
+        }
+        assert_eq!(files_of(&world), expected);
+        server.apply(&job).succeeded();
+        assert_eq!(files_of(&world), files);
+    }
+    assert!(plain_undos >= 3, "only {plain_undos} jobs allowed a plain undo");
 }

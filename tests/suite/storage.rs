@@ -12,10 +12,6 @@ fn stored(world: &World) -> Vec<u8> {
     files.filter_map(|file| fs::read(file.path()).ok()).collect::<Vec<_>>().concat()
 }
 
-fn holds(world: &World, text: &str) -> bool {
-    String::from_utf8_lossy(&stored(world)).contains(text)
-}
-
 /// Ages the jobs, and waits until a clean-up has removed the last of them.
 fn expire(world: &World, jobs: &[&Reply]) {
     world.await_quiet();
@@ -53,7 +49,7 @@ fn all_that_is_stored_is_private() {
     let job = world.round_trip(&server, json!([["write", "a", "new\n"], ["say", "Done."]]), &["a"]);
     server.diff(&job).mentions("diff", "+new");
     world.await_quiet();
-    assert!(holds(&world, "old\n"));
+    assert!(world.stores("old\n"));
     for folder in [Path::new(&world.jobs).join("snapshots"), world.job_file(&job, "")] {
         let inside = fs::read_dir(&folder).unwrap().flatten().map(|entry| entry.path());
         for (file, path) in
@@ -70,14 +66,14 @@ fn an_ignored_file_that_the_job_leaves_alone_is_never_stored() {
         repository(json!([["write", ".gitignore", ".env\n"], ["write", "a", "PUBLIC"]]));
     world.edit(json!([["write", ".env", "PRIVATE"]]));
     server.run(plain!()).succeeded();
-    assert!(holds(&world, "PUBLIC") && !holds(&world, "PRIVATE"));
+    assert!(world.stores("PUBLIC") && !world.stores("PRIVATE"));
 }
 
 #[test]
 fn snapshots_go_with_the_last_job() {
     let (world, server) = setup();
     let job = server.run(task!([["write", "a", "CONTENT"], ["say", "Done."]])).succeeded();
-    assert!(holds(&world, "CONTENT"));
+    assert!(world.stores("CONTENT"));
     expire(&world, &[&job]);
     eventually("the snapshots' removal", || stored(&world).is_empty().then_some(()));
     server.undo(&job).refused("not_found");
@@ -127,4 +123,28 @@ fn what_a_killed_start_left_behind_goes_after_a_day() {
     server.run(plain!("read_only": true)).succeeded();
     let left = || ['a', 'b', 'c', 'd'].map(|last| world.exists(&folder(last)));
     eventually("the old ones' removal", || (left() == [false, true, false, true]).then_some(()));
+}
+
+#[test]
+fn the_text_of_an_expired_jobs_files_is_gone_from_the_disk() {
+    // Deleted by the job, and by the user after it while another job stays.
+    for by_job in [true, false] {
+        let (world, server) = setup();
+        let other = (!by_job).then(|| server.run(plain!()));
+        // Small files in turn, which SQLite shuffles between its pages as they go.
+        let texts = |n| [("kept", format!("stays {n} ")), ("secret", format!("PRIVATE {n} "))];
+        let files = (0..200).flat_map(|n| {
+            texts(n).map(|(name, text)| json!(["write", format!("{n}.{name}"), text, 1 + n % 40]))
+        });
+        world.edit(files.collect());
+        let deletions: Value = (0..200).map(|n| json!(["delete", format!("{n}.secret")])).collect();
+        let steps = if by_job { deletions.clone() } else { json!([]) };
+        let old = server.run(task!([world.long_script(steps), ["say", "Done."]])).succeeded();
+        let other = other.unwrap_or_else(|| server.run(plain!()));
+        world.edit(if by_job { json!([]) } else { deletions });
+        assert!(!stored(&world).is_empty() && world.stores("PRIVATE"));
+        expire(&world, &[&old]);
+        assert!(!world.stores("PRIVATE"));
+        server.undo(&other).succeeded();
+    }
 }

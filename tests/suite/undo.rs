@@ -55,13 +55,16 @@ fn repeating_either_is_harmless() {
 }
 
 #[test]
-fn a_second_undo_spares_what_the_user_has_since_redone_by_hand() {
+fn a_second_undo_spares_what_the_user_has_written_since() {
     let (world, server, job, _) = edited();
     server.undo(&job).succeeded();
-    world.edit(json!([["write", "new/b", "job\n"]]));
-    let redone = world.tree();
-    server.undo(&job).succeeded();
-    world.tree().assert_is(&redone);
+    world.edit(json!([["write", "a", lines_with(&[(17, "mine")])]]));
+    let mine = world.tree();
+    server.undo(&job).succeeded().is("total_files", 0).lacks("merged");
+    world.edit(json!([["write", "new/b", "mine\n"]]));
+    let mine = mine.with("new", &world.tree());
+    server.undo(&job).refused("conflict");
+    world.tree().assert_is(&mine);
 }
 
 #[test]
@@ -285,9 +288,11 @@ fn the_only_copy_of_an_ignored_file_that_the_job_moved_is_never_deleted() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_moved_file_is_undone_when_named_as_its_report_shows_it() {
-    let (world, server) = repository(json!([["write", ".gitignore", ".env\n"]]));
-    world.edit(json!([["write", ".env", "KEY=mine\n"]]));
-    let job = server.run(task!([["rename", ".env", b"caf\xe9"], ["say", "Done."]])).succeeded();
+    let (world, server) = setup();
+    let outside = world.write("outside", "The only copy.");
+    backdate(&outside, 1);
+    world.commit_in(".");
+    let job = server.run(task!([["rename", outside, b"caf\xe9"], ["say", "Done."]])).succeeded();
     let shown = "caf\u{fffd}";
     server.undo_all(&job).mentions("warnings", shown);
     server.undo_paths(&job, &[shown]).is("files", json!([shown]));

@@ -23,7 +23,6 @@ pub fn private_dir() -> DirBuilder {
 }
 
 /// Whether a file of this name would be taken for a device. Only Windows has such names.
-#[allow(dead_code)]
 pub fn is_device_name(_name: &[u8]) -> bool {
     false
 }
@@ -64,7 +63,6 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
-#[allow(dead_code)]
 pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(mode))
 }

@@ -53,7 +53,6 @@ pub fn sandbox_works() -> bool {
 }
 
 /// Whether this program is only a stand-in that offers to install the real one. Linux has none.
-#[allow(dead_code)]
 pub fn is_stub(_program: &str) -> bool {
     false
 }

@@ -74,7 +74,6 @@ pub fn sandbox_works() -> bool {
 
 /// Whether this program on `PATH` is only a stand-in, which opens a dialog that offers to install
 /// the developer tools. Neither reading it nor asking `xcode-select` opens that.
-#[allow(dead_code)]
 pub fn is_stub(program: &str) -> bool {
     const LOOKS_FOR_TOOLS: &[u8] = b"libxcselect";
     let folders = std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());

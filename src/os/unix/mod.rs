@@ -1,19 +1,15 @@
 //! What Linux and macOS share. `system` and `disk` are the little that differs between them.
 
-#[allow(dead_code)]
 mod attributes;
 mod bell;
 #[cfg_attr(target_os = "linux", path = "linux_disk.rs")]
 #[cfg_attr(target_os = "macos", path = "macos_disk.rs")]
-#[allow(dead_code)]
 mod disk;
 mod family;
 mod files;
 mod interrupts;
-#[allow(dead_code)]
 mod pipe;
 mod shell;
-#[allow(dead_code)]
 mod sync;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
@@ -28,7 +24,6 @@ pub use shell::*;
 pub use system::{IGNORES_CASE, own_command, sandbox_works};
 pub use terminal::{enable_escape_codes, terminal_columns};
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
-#[allow(unused_imports)]
 pub use {
     attributes::{inherit_owner, keep_attributes},
     disk::{flush, is_placeholder, write_out},

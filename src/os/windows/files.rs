@@ -36,7 +36,6 @@ pub fn private_dir() -> DirBuilder {
 }
 
 /// Whether a file of this name would be taken for a device, as `nul` and `Aux.txt` are.
-#[allow(dead_code)]
 pub fn is_device_name(name: &[u8]) -> bool {
     let name = String::from_utf8_lossy(name).to_ascii_uppercase();
     let stem = name.split(['.', ':']).next().unwrap_or_default().trim_end_matches(' ');
@@ -71,7 +70,6 @@ pub fn set_mode(path: &Path, wanted: u32) -> io::Result<()> {
         .map_or(Ok(()), |new| fs::set_permissions(path, new))
 }
 
-#[allow(dead_code)]
 pub fn set_file_mode(file: &File, wanted: u32) -> io::Result<()> {
     change_for(&file.metadata()?, wanted).map_or(Ok(()), |new| file.set_permissions(new))
 }

@@ -1,16 +1,13 @@
 //! Windows. The declarations are those of `<windows.h>`.
 
-#[allow(dead_code)]
 mod attributes;
 mod bell;
 mod console;
 mod files;
 mod links;
-#[allow(dead_code)]
 mod pipe;
 mod resolve;
 mod shell;
-#[allow(dead_code, unused_imports)]
 mod sync;
 mod tree;
 
@@ -24,7 +21,6 @@ pub use links::{copy_link, symlink};
 pub use resolve::{plain, resolve};
 pub use shell::*;
 pub use tree::{Tree, become_supervisor, end_marked, spawn_detached};
-#[allow(unused_imports)]
 pub use {
     attributes::{inherit_owner, is_placeholder, keep_attributes},
     pipe::has_input,
@@ -79,7 +75,6 @@ pub fn sandbox_works() -> bool {
 }
 
 /// Whether this program is only a stand-in that opens a dialog. That is for macOS.
-#[allow(dead_code)]
 pub fn is_stub(_program: &str) -> bool {
     false
 }

@@ -1,6 +1,7 @@
-//! The snapshots that an archive keeps by name: a job's marks, and each folder's latest.
+//! What an archive keeps by name: a job's marks and notes, and each folder's latest snapshot.
 
 use super::{Archive, Sql};
+use crate::util::json::{Json, json_enum};
 use crate::workspace::node::ObjectId;
 use rusqlite::OptionalExtension;
 use std::io;
@@ -13,7 +14,29 @@ pub struct Mark {
     pub head: String,
 }
 
+json_enum! {
+    /// A list of lines that is kept for a job.
+    pub enum Note {
+        /// What the repository held when the job began.
+        Refs = "refs",
+        /// What was said of the job's changes. It is there once they are recorded.
+        Warnings = "warnings",
+    }
+}
+
 impl Archive {
+    pub fn note(&self, owner: &str, kind: Note) -> io::Result<Option<Vec<String>>> {
+        let query = "SELECT text FROM notes WHERE owner = ?1 AND kind = ?2";
+        let text: Option<String> =
+            self.db.query_row(query, [owner, kind.word()], |row| row.get(0)).optional().io()?;
+        Ok(text.map(|text| Vec::from_slice(text.as_bytes()).unwrap_or_default()))
+    }
+
+    pub fn set_note(&self, owner: &str, kind: Note, lines: &[String]) -> io::Result<()> {
+        let row = (owner, kind.word(), serde_json::json!(lines).to_string());
+        self.db.execute("INSERT OR REPLACE INTO notes VALUES (?1, ?2, ?3)", row).map(drop).io()
+    }
+
     pub fn latest(&self, dir: &Path) -> io::Result<Option<ObjectId>> {
         let dir = dir.as_os_str().as_encoded_bytes();
         let listing: Option<i64> = self

@@ -1,34 +1,39 @@
 //! One project's snapshots and recorded changes, in one SQLite file under one lock.
+//!
+//! Commits go to SQLite's write-ahead log, which stays from one use to the next. We flush that log
+//! ourselves, so a commit costs one flush where a rollback journal needs four.
 
+mod expiry;
 mod marks;
 mod objects;
 mod records;
 
-pub use marks::Mark;
-pub use objects::Objects;
+pub use marks::{Mark, Note};
+pub use objects::{Objects, PIECE};
 pub use records::{Journal, Origin, Place, Recorded};
 
-use super::node::{Entry, Node, ObjectId};
 use crate::os;
-use crate::util::error::At;
+use crate::util::error::{At, if_present};
 use crate::util::hash;
-use records::read_change;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Row};
-use std::collections::HashSet;
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
 const FORMAT: i64 = 1;
+/// Each use of the archive reads the whole log.
+const LONG_LOG: u64 = 1 << 20;
 const SCHEMA: &str = "
-    PRAGMA page_size = 16384;
+    PRAGMA page_size = 4096;
     PRAGMA auto_vacuum = FULL;
     BEGIN;
     CREATE TABLE objects (id INTEGER PRIMARY KEY, hash INTEGER NOT NULL, bytes BLOB NOT NULL);
     CREATE INDEX objects_by_hash ON objects (hash);
     -- The last snapshot of each folder, whose stamps spare the next one from reading every file.
     CREATE TABLE latest (dir BLOB PRIMARY KEY, listing INTEGER NOT NULL);
-    -- A job's snapshots in order: the start and the end of each turn.
+    -- A job's snapshots in order: before its first turn, and after each turn and each check.
     CREATE TABLE marks (id INTEGER PRIMARY KEY, owner TEXT NOT NULL, listing INTEGER NOT NULL,
         head TEXT NOT NULL);
     CREATE INDEX marks_by_owner ON marks (owner);
@@ -38,8 +43,14 @@ const SCHEMA: &str = "
     -- The steps of an undo or apply that has not ended, and whether its writes have begun.
     CREATE TABLE journal (path BLOB PRIMARY KEY, old BLOB, new BLOB, begun INTEGER NOT NULL,
         sum INTEGER NOT NULL) WITHOUT ROWID;
-    PRAGMA user_version = 1;
-    COMMIT;";
+    PRAGMA user_version = 1;";
+/// Without a sync for each commit, SQLite still syncs wherever order keeps the file sound.
+const WITH_LOG: &str = "
+    PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; BEGIN";
+/// An archive of format 1 may lack this table.
+const NOTES: &str = "
+    CREATE TABLE IF NOT EXISTS notes (owner TEXT, kind TEXT, text TEXT NOT NULL,
+        PRIMARY KEY (owner, kind))";
 
 trait Sql<T> {
     fn io(self) -> io::Result<T>;
@@ -64,22 +75,31 @@ impl<T> Sql<T> for rusqlite::Result<T> {
 pub struct Archive {
     db: Connection,
     path: PathBuf,
+    /// How many rows had been written at the last flush.
+    flushed: Cell<u64>,
+    /// Whether content was deleted, of which SQLite may have left copies in its pages.
+    has_remnants: Cell<bool>,
     _lock: File,
 }
 
 impl Archive {
-    /// Runs `work` on the archive that `dir` has for the project at `root`, and commits if it
-    /// succeeds.
+    /// Runs `work` on the archive that `dir` has for the project at `root`. If it succeeds, what it
+    /// wrote survives a power cut. `stopped` ends the wait for the archive's lock.
     pub fn with<T>(
         dir: &Path,
         root: &Path,
+        stopped: &dyn Fn() -> bool,
         work: impl FnOnce(&Archive) -> io::Result<T>,
     ) -> io::Result<T> {
-        let path = dir.join(format!("{:016x}.db", hash(root.as_os_str().as_encoded_bytes())));
+        let path = file_of(dir, root);
         let run = || {
-            let archive = Archive::open(dir, &path)?;
-            let done = work(&archive)?;
-            archive.close().map(|()| done)
+            let archive = Archive::open(dir, &path, stopped)?;
+            let done = work(&archive).and_then(|done| archive.commit().map(|()| done));
+            if done.is_err() {
+                // What was rolled back still takes room in the log, perhaps the last on the disk.
+                let _ = archive.abandon().and_then(|()| archive.empty_log());
+            }
+            done.and_then(|done| archive.close().map(|()| done))
         };
         run().map_err(|error| match error.kind() {
             io::ErrorKind::InvalidData => io::Error::other(format!(
@@ -91,16 +111,33 @@ impl Archive {
         })
     }
 
-    fn open(dir: &Path, path: &Path) -> io::Result<Archive> {
+    /// Moves a long log into the archive's file. It is for a moment when no reply waits.
+    pub fn tidy(dir: &Path, root: &Path) -> io::Result<()> {
+        let log = log_of(&file_of(dir, root));
+        if log.metadata().is_ok_and(|log| log.len() > LONG_LOG) {
+            Archive::with(dir, root, &|| false, Archive::empty_log)?;
+        }
+        Ok(())
+    }
+
+    fn open(dir: &Path, path: &Path, stopped: &dyn Fn() -> bool) -> io::Result<Archive> {
         os::private_dir().recursive(true).create(dir).at(dir)?;
         // SQLite's own lock is polled for; this one wakes the next user at once.
-        let _lock = os::lock(&path.with_extension("lock"))?;
-        // Made here so that it is private. SQLite gives its journal the same mode.
+        let _lock = os::lock_until(&path.with_extension("lock"), stopped)?;
+        // Made here so that it is private. SQLite gives its log the same mode.
         os::append(path)?;
         let db = Connection::open(path).io().at(path)?;
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).io()?;
+        // Alone with the file, SQLite needs no shared memory, which network disks lack.
+        db.execute_batch(
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON;
+             PRAGMA secure_delete = FAST",
+        )
+        .io()?;
         match db.query_row("PRAGMA user_version", [], |row| row.get(0)).io()? {
+            // The first snapshot is the largest, and through a log it would be written twice.
             0 => db.execute_batch(SCHEMA).io()?,
-            FORMAT => {}
+            FORMAT => db.execute_batch(WITH_LOG).io()?,
             _ => {
                 return Err(io::Error::other(
                     "a later version of agy-mcp-server wrote it; restart the client",
@@ -108,16 +145,20 @@ impl Archive {
                 .at(path);
             }
         }
-        db.execute_batch(
-            "PRAGMA journal_mode = TRUNCATE; PRAGMA temp_store = MEMORY;
-             PRAGMA fullfsync = ON; BEGIN",
-        )
-        .io()?;
-        Ok(Archive { db, path: path.into(), _lock })
+        db.execute_batch(NOTES).io()?;
+        Ok(Archive { db, path: path.into(), flushed: 0.into(), has_remnants: false.into(), _lock })
     }
 
+    /// From here on it survives the death of this process, and after `flush` a power cut too.
     pub fn commit(&self) -> io::Result<()> {
         self.db.execute_batch("COMMIT; BEGIN").io()
+    }
+
+    /// Makes the commits so far durable, in one go with these other files.
+    pub fn flush(&self, mut others: Vec<PathBuf>) -> io::Result<()> {
+        let written = self.db.total_changes();
+        others.extend((written != self.flushed.replace(written)).then(|| log_of(&self.path)));
+        os::flush_all(&others)
     }
 
     /// Drops what is not committed. After some errors SQLite has done that by itself.
@@ -127,14 +168,40 @@ impl Archive {
             .io()
     }
 
+    fn empty_log(&self) -> io::Result<()> {
+        self.db.execute_batch("COMMIT; PRAGMA wal_checkpoint(TRUNCATE); BEGIN").io()
+    }
+
     /// An archive that holds nothing for any job is removed.
     fn close(self) -> io::Result<()> {
-        let used =
+        let used: bool =
             self.db.query_row("SELECT EXISTS (SELECT 1 FROM marks)", [], |row| row.get(0)).io()?;
-        self.db.execute_batch("COMMIT").io()?;
+        let rebuilt = self.path.with_extension("rebuilt");
+        if used {
+            self.flush(Vec::new())?;
+            // The rebuilt file needs room of its own, so a full disk keeps the old one.
+            if !self.has_remnants.get() || self.rebuild(&rebuilt).is_err() {
+                let _ = self.has_remnants.get().then(|| fs::remove_file(&rebuilt));
+                return Ok(());
+            }
+        }
         drop(self.db);
-        let _ = fs::remove_file(self.path.with_extension("db-journal"));
-        if used { Ok(()) } else { fs::remove_file(&self.path) }
+        if used {
+            os::rename(&rebuilt, &self.path).at(&self.path)?;
+            return self.path.parent().map_or(Ok(()), os::flush_dir);
+        }
+        [self.path.clone(), log_of(&self.path), rebuilt]
+            .iter()
+            .try_for_each(|file| if_present(fs::remove_file(file)).at(file).map(drop))
+    }
+
+    /// Writes all that is in use to a new file.
+    fn rebuild(&self, path: &Path) -> io::Result<()> {
+        self.empty_log()?;
+        os::write_private(path, b"")?;
+        self.db.execute_batch("COMMIT").io()?;
+        self.db.execute("VACUUM INTO ?1", [path.to_string_lossy()]).io()?;
+        os::flush(&os::append(path)?)
     }
 
     pub fn objects(&self) -> io::Result<Objects<'_>> {
@@ -154,47 +221,12 @@ impl Archive {
         }
         Ok(all)
     }
+}
 
-    /// Removes some jobs, and the content that only they used.
-    pub fn forget(&self, owners: &[String]) -> io::Result<()> {
-        for owner in owners {
-            self.db
-                .execute("DELETE FROM marks WHERE owner IN (?1, ?1 || '/held')", [owner])
-                .io()?;
-            self.db.execute("DELETE FROM changes WHERE owner = ?1", [owner]).io()?;
-        }
-        self.remove_unused_objects()
-    }
+fn file_of(dir: &Path, root: &Path) -> PathBuf {
+    dir.join(format!("{:016x}.db", hash(root.as_os_str().as_encoded_bytes())))
+}
 
-    fn remove_unused_objects(&self) -> io::Result<()> {
-        let id = |row: &Row| Ok(row.get::<_, i64>(0).io()? as ObjectId);
-        let mut listings =
-            self.rows("SELECT listing FROM marks UNION SELECT listing FROM latest", [], id)?;
-        let changes = self.rows(
-            "SELECT path, old, new, sum FROM changes UNION ALL SELECT path, old, new, sum FROM \
-             journal",
-            [],
-            read_change,
-        )?;
-        let mut contents: HashSet<_> = changes
-            .iter()
-            .flat_map(|(_, change)| [change.old, change.new])
-            .flatten()
-            .filter_map(Node::content)
-            .collect();
-        let (mut objects, mut visited) = (self.objects()?, HashSet::new());
-        while let Some(listing) = listings.pop() {
-            if visited.insert(listing) {
-                let entries = objects.listing(Some(listing))?;
-                listings.extend(entries.iter().filter_map(Entry::listing));
-                contents.extend(entries.iter().filter_map(|entry| entry.node.content()));
-            }
-        }
-        let mut delete = self.db.prepare("DELETE FROM objects WHERE id = ?1").io()?;
-        let mut unused = self
-            .rows("SELECT id FROM objects", [], id)?
-            .into_iter()
-            .filter(|id| !contents.contains(id) && !visited.contains(id));
-        unused.try_for_each(|id| delete.execute([id as i64]).map(drop).io())
-    }
+fn log_of(archive: &Path) -> PathBuf {
+    archive.with_extension("db-wal")
 }

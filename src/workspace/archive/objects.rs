@@ -1,40 +1,122 @@
 //! The archive's content: the bytes of files and the listings of folders, each stored once.
 
 use super::Sql;
-use crate::util::hash;
+use crate::util::{hash, hash_more};
 use crate::workspace::node::{self, Entry, ObjectId};
+use rusqlite::blob::Blob;
 use rusqlite::{Connection, OptionalExtension, Statement};
-use std::io;
+use std::collections::HashMap;
+use std::io::{self, Cursor, Read, Seek, Write};
+
+/// Longer content is streamed in pieces of this size.
+pub const PIECE: u64 = 1 << 20;
 
 pub struct Objects<'a> {
+    db: &'a Connection,
     find: Statement<'a>,
     insert: Statement<'a>,
     read: Statement<'a>,
+    /// The listings that paths were looked up in. Without them, a large folder would be decoded
+    /// once for each of its files.
+    searched: HashMap<ObjectId, Vec<Entry>>,
 }
 
-impl Objects<'_> {
+impl<'a> Objects<'a> {
     pub(super) fn new(db: &Connection) -> io::Result<Objects<'_>> {
+        let read = "SELECT hash, iif(length(bytes) <= ?2, bytes, NULL) FROM objects WHERE id = ?1";
         Ok(Objects {
+            db,
             // The hash only narrows the search: the bytes decide.
             find: db.prepare("SELECT id FROM objects WHERE hash = ?1 AND bytes = ?2").io()?,
             insert: db.prepare("INSERT INTO objects (hash, bytes) VALUES (?1, ?2)").io()?,
-            read: db.prepare("SELECT hash, bytes FROM objects WHERE id = ?1").io()?,
+            read: db.prepare(read).io()?,
+            searched: HashMap::new(),
         })
     }
 
     pub fn put(&mut self, bytes: &[u8]) -> io::Result<ObjectId> {
+        if bytes.len() as u64 > PIECE {
+            let put = self.put_stream(&mut Cursor::new(bytes), bytes.len() as u64, &|| false)?;
+            return put.ok_or_else(node::damaged);
+        }
         let row = (hash(bytes) as i64, bytes);
         let known: Option<i64> = self.find.query_row(row, |row| row.get(0)).optional().io()?;
         Ok(known.map_or_else(|| self.insert.insert(row), Ok).io()? as ObjectId)
     }
 
-    /// Damaged bytes are refused, so that they never reach the user's files.
-    pub fn get(&mut self, id: ObjectId) -> io::Result<Vec<u8>> {
-        let row: Option<(i64, Vec<u8>)> =
-            self.read.query_row([id as i64], |row| row.try_into()).optional().io()?;
-        row.filter(|(sum, bytes)| *sum == hash(bytes) as i64)
-            .map(|(_, bytes)| bytes)
+    /// Stores the first `length` bytes of `source`. None if they cannot be read, change meanwhile,
+    /// or if we are stopped.
+    pub fn put_stream(
+        &mut self,
+        source: &mut (impl Read + Seek),
+        length: u64,
+        stopped: &dyn Fn() -> bool,
+    ) -> io::Result<Option<ObjectId>> {
+        let Some(sum) = each_piece(source, length, |_| Ok(!stopped()))? else { return Ok(None) };
+        let alike = "SELECT id FROM objects WHERE hash = ?1 AND length(bytes) = ?2";
+        let row = (sum as i64, length as i64);
+        let mut query = self.db.prepare(alike).io()?;
+        let ids = query.query_map(row, |row| row.get::<_, i64>(0)).io()?;
+        for id in ids.collect::<Result<Vec<_>, _>>().io()? {
+            let (mut stored, mut theirs) = (self.open(id as ObjectId, true)?, Vec::new());
+            let same = |piece: &[u8]| {
+                theirs.resize(piece.len(), 0);
+                stored.read_exact(&mut theirs).map(|()| theirs == piece && !stopped())
+            };
+            if each_piece(source, length, same)?.is_some() {
+                return Ok(Some(id as ObjectId));
+            }
+        }
+        self.db.execute_batch("SAVEPOINT stream").io()?;
+        self.db.execute("INSERT INTO objects (hash, bytes) VALUES (?1, zeroblob(?2))", row).io()?;
+        let id = self.db.last_insert_rowid() as ObjectId;
+        let (mut blob, mut at) = (self.open(id, false)?, 0);
+        let written = each_piece(source, length, |piece| {
+            blob.write_at(piece, at).io()?;
+            at += piece.len();
+            Ok(!stopped())
+        })?;
+        blob.close().io()?;
+        let whole = written == Some(sum);
+        let end = if whole { "RELEASE stream" } else { "ROLLBACK TO stream; RELEASE stream" };
+        self.db.execute_batch(end).io()?;
+        Ok(whole.then_some(id))
+    }
+
+    fn open(&self, id: ObjectId, read_only: bool) -> io::Result<Blob<'a>> {
+        self.db.blob_open("main", "objects", "bytes", id as i64, read_only).io()
+    }
+
+    /// The stored checksum, and the bytes unless there are more than `limit`. Damaged bytes are
+    /// refused, so that they never reach the user's files.
+    fn row(&mut self, id: ObjectId, limit: u64) -> io::Result<(u64, Option<Vec<u8>>)> {
+        let row: Option<(i64, Option<Vec<u8>>)> =
+            self.read.query_row([id as i64, limit as i64], |row| row.try_into()).optional().io()?;
+        row.map(|(sum, bytes)| (sum as u64, bytes))
+            .filter(|(sum, bytes)| bytes.as_ref().is_none_or(|bytes| *sum == hash(bytes)))
             .ok_or_else(node::damaged)
+    }
+
+    /// None if the content is longer than `limit`.
+    pub fn get_up_to(&mut self, id: ObjectId, limit: u64) -> io::Result<Option<Vec<u8>>> {
+        Ok(self.row(id, limit)?.1)
+    }
+
+    /// For a listing or a link's target. A file may be too large to hold.
+    pub fn get(&mut self, id: ObjectId) -> io::Result<Vec<u8>> {
+        self.get_up_to(id, u32::MAX.into())?.ok_or_else(node::damaged)
+    }
+
+    /// Damage may show only at the end, so after an error what was written must not be used.
+    pub fn copy_to(&mut self, id: ObjectId, out: &mut impl Write) -> io::Result<()> {
+        let sum = match self.row(id, PIECE)? {
+            (_, Some(bytes)) => return out.write_all(&bytes),
+            (sum, None) => sum,
+        };
+        let mut blob = self.open(id, true)?;
+        let length = blob.len() as u64;
+        let read = each_piece(&mut blob, length, |piece| out.write_all(piece).map(|()| true))?;
+        if read == Some(sum) { Ok(()) } else { Err(node::damaged()) }
     }
 
     /// A folder that is absent has no entries.
@@ -46,12 +128,35 @@ impl Objects<'_> {
     pub fn nearest(&mut self, root: ObjectId, path: &[u8]) -> io::Result<Option<Entry>> {
         let (mut listing, mut found) = (Some(root), None);
         for name in path.split(|&byte| byte == b'/') {
-            if listing.is_none() {
-                break;
+            let Some(id) = listing else { break };
+            if !self.searched.contains_key(&id) {
+                let entries = self.listing(listing)?;
+                self.searched.insert(id, entries);
             }
-            found = node::find(&self.listing(listing)?, name).cloned();
+            found = node::find(&self.searched[&id], name).cloned();
             listing = found.as_ref().and_then(Entry::listing);
         }
         Ok(found)
     }
+}
+
+/// Gives `each` the first `length` bytes of `source`, and returns their hash. None if they cannot
+/// be read, or if `each` says not to go on.
+fn each_piece(
+    source: &mut (impl Read + Seek),
+    length: u64,
+    mut each: impl FnMut(&[u8]) -> io::Result<bool>,
+) -> io::Result<Option<u64>> {
+    let (mut buffer, mut state) = (vec![0; PIECE as usize], length);
+    if source.rewind().is_err() {
+        return Ok(None);
+    }
+    for start in (0..length).step_by(PIECE as usize) {
+        let piece = &mut buffer[..PIECE.min(length - start) as usize];
+        if source.read_exact(piece).is_err() || !each(piece)? {
+            return Ok(None);
+        }
+        state = hash_more(state, piece);
+    }
+    Ok(Some(state))
 }

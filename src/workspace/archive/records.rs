@@ -35,6 +35,8 @@ json_enum! {
         Unknown = "unknown",
         /// The file was moved here from a place that was not saved.
         Moved = "moved",
+        /// An ignored file that changed as a log, a database or build output does in normal use.
+        Live = "live",
     }
 }
 
@@ -47,6 +49,12 @@ pub struct Recorded {
     pub place: Place,
     /// The job whose apply last put it in.
     pub applied_by: Option<String>,
+}
+
+impl Recorded {
+    pub fn new(owner: &str, path: Relative, change: Change, origin: Origin, place: Place) -> Self {
+        Recorded { owner: owner.into(), path, change, origin, place, applied_by: None }
+    }
 }
 
 /// An undo or apply that has not ended.
@@ -66,6 +74,12 @@ impl Archive {
                 (read_word(row, 4)?, read_word(row, 5)?, row.get(6).io()?);
             Ok(Recorded { owner: owner.into(), path, change, origin, place, applied_by })
         })
+    }
+
+    /// The changes of all jobs that are recorded as being in the project.
+    pub fn changes_in_project(&self) -> io::Result<Vec<(Relative, Change)>> {
+        let query = "SELECT path, old, new, sum FROM changes WHERE place = ?1";
+        self.rows(query, [Place::InProject.word()], read_change)
     }
 
     pub fn record(&self, records: &[Recorded]) -> io::Result<()> {

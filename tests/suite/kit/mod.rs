@@ -29,7 +29,7 @@ pub use format::Entry;
 #[cfg(windows)]
 pub use job_object::JobObject;
 pub use process::Process;
-pub use project::{git_step, lines_with, repository};
+pub use project::{by_command, git_step, lines_with, repository};
 pub use reply::Reply;
 pub use serde_json::{Value, json};
 pub use server::{LEGACY, MODERN, Server};

@@ -19,6 +19,11 @@ pub fn git_step(words: &str) -> Value {
     ["run"].into_iter().chain(GIT.split_whitespace()).chain(words.split_whitespace()).collect()
 }
 
+/// The step that writes a file as a command does, so that no tool step names it.
+pub fn by_command(path: &str, text: &str) -> Value {
+    json!(["quietly", ["write", path, text]])
+}
+
 /// A project in which what these steps make is committed.
 pub fn repository(steps: Value) -> (World, Server) {
     let (world, server) = setup();
@@ -67,6 +72,27 @@ impl World {
 
     pub fn server_without_git(&self) -> Server {
         self.server_with(&[("PATH", &self.dir("no-programs"))])
+    }
+
+    /// Whether any file in the jobs folder holds this text. Runners may be removing some meanwhile.
+    pub fn stores(&self, text: &str) -> bool {
+        fn holds(path: &Path, text: &str) -> bool {
+            let mut entries = fs::read_dir(path).into_iter().flatten().flatten();
+            let bytes =
+                if path.is_file() { fs::read(path).unwrap_or_default() } else { Vec::new() };
+            String::from_utf8_lossy(&bytes).contains(text)
+                || entries.any(|entry| holds(&entry.path(), text))
+        }
+        holds(Path::new(&self.jobs), text)
+    }
+
+    /// Takes the lock of the only project's archive, as a slow job would.
+    pub fn hold_archive(&self) -> fs::File {
+        let mut files = fs::read_dir(Path::new(&self.jobs).join("snapshots")).unwrap().flatten();
+        let lock = files.find(|file| file.path().extension() == Some("lock".as_ref())).unwrap();
+        let lock = fs::File::options().read(true).write(true).open(lock.path()).unwrap();
+        lock.lock().unwrap();
+        lock
     }
 
     pub fn tree(&self) -> Tree {

@@ -1,0 +1,62 @@
+//! Removing what only expired jobs used, so that none of it stays in the file.
+
+use super::records::read_change;
+use super::{Archive, Sql};
+use crate::workspace::node::{Entry, Node, ObjectId};
+use rusqlite::Row;
+use std::collections::HashSet;
+use std::io;
+
+impl Archive {
+    /// Removes some jobs, and the content that only they used.
+    pub fn forget(&self, owners: &[String]) -> io::Result<()> {
+        for owner in owners {
+            self.db
+                .execute("DELETE FROM marks WHERE owner IN (?1, ?1 || '/held')", [owner])
+                .io()?;
+        }
+        // A folder's latest snapshot would otherwise keep a deleted file for as long as any job.
+        self.db
+            .execute_batch(
+                "DELETE FROM changes WHERE owner NOT IN
+                     (SELECT owner FROM marks UNION SELECT owner || '/ignored' FROM marks);
+                 DELETE FROM notes WHERE owner NOT IN (SELECT owner FROM marks);
+                 DELETE FROM latest WHERE listing NOT IN (SELECT listing FROM marks);",
+            )
+            .io()?;
+        self.remove_unused_objects()
+    }
+
+    fn remove_unused_objects(&self) -> io::Result<()> {
+        let id = |row: &Row| Ok(row.get::<_, i64>(0).io()? as ObjectId);
+        let mut listings = self.rows("SELECT DISTINCT listing FROM marks", [], id)?;
+        let changes = self.rows(
+            "SELECT path, old, new, sum FROM changes UNION ALL SELECT path, old, new, sum FROM \
+             journal",
+            [],
+            |row| Ok(read_change(row)?.1),
+        )?;
+        let mut contents: HashSet<_> = changes
+            .iter()
+            .flat_map(|change| [change.old, change.new])
+            .flatten()
+            .filter_map(Node::content)
+            .collect();
+        let (mut objects, mut visited) = (self.objects()?, HashSet::new());
+        while let Some(listing) = listings.pop() {
+            if visited.insert(listing) {
+                let entries = objects.listing(Some(listing))?;
+                listings.extend(entries.iter().filter_map(Entry::listing));
+                contents.extend(entries.iter().filter_map(|entry| entry.node.content()));
+            }
+        }
+        let mut delete = self.db.prepare("DELETE FROM objects WHERE id = ?1").io()?;
+        for unused in self.rows("SELECT id FROM objects", [], id)? {
+            if !contents.contains(&unused) && !visited.contains(&unused) {
+                delete.execute([unused as i64]).io()?;
+                self.has_remnants.set(true);
+            }
+        }
+        Ok(())
+    }
+}

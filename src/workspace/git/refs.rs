@@ -1,0 +1,78 @@
+//! What a repository holds besides files: branches, tags, stashes and staged content. Undo brings
+//! none of it back, so a job's report gives the object ids that do.
+
+use super::{command, index_reader, output};
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+const STASH: &str = "refs/stash";
+const STAGED: &str = "staged ";
+
+/// A line for each: an object id, a space and a name. `head` is what `git::head` gave.
+pub fn list(dir: &Path, scratch: &Path, head: &str) -> Vec<String> {
+    let mut all = refs(dir);
+    all.extend(staged(dir, scratch, head));
+    all
+}
+
+fn lines_of(dir: &Path, words: &[&str]) -> Vec<String> {
+    let said = output(command(dir).args(words)).unwrap_or_default();
+    String::from_utf8_lossy(&said).lines().map(String::from).collect()
+}
+
+fn refs(dir: &Path) -> Vec<String> {
+    let mut refs = lines_of(dir, &["for-each-ref", "--format=%(objectname) %(refname)"]);
+    if refs.extract_if(.., |line| split(line).1 == STASH).count() > 0 {
+        let stashes = lines_of(dir, &["rev-list", "--walk-reflogs", STASH, "--"]);
+        refs.extend(stashes.iter().map(|id| format!("{id} stash")));
+    }
+    refs
+}
+
+/// The files whose content in the index is not that of the commit in `head`.
+fn staged(dir: &Path, scratch: &Path, head: &str) -> Vec<String> {
+    let ask = || {
+        let commit = head.split_once(' ')?.0;
+        let options = ["diff-index", "--cached", "--raw", "-z", "--diff-filter=AMT", commit, "--"];
+        output(index_reader(dir, scratch)?().args(options))
+    };
+    let said = ask().unwrap_or_default();
+    let said = String::from_utf8_lossy(&said);
+    let fields: Vec<_> = said.split('\0').collect();
+    let line = |pair: &[&str]| Some(format!("{} {STAGED}{}", pair[0].split(' ').nth(3)?, pair[1]));
+    fields.chunks_exact(2).filter_map(line).collect()
+}
+
+fn split(line: &str) -> (&str, &str) {
+    line.split_once(' ').unwrap_or((line, ""))
+}
+
+/// Each part of `before`, as `list` gave it at `head`, that is now gone or elsewhere.
+pub fn lost_since(dir: &Path, scratch: &Path, head: &str, before: &[String]) -> Vec<String> {
+    if before.is_empty() {
+        return Vec::new();
+    }
+    let mut now = refs(dir);
+    if before.iter().any(|line| split(line).1.starts_with(STAGED)) {
+        // Against the earlier commit, content that has been committed since still shows.
+        now.extend(staged(dir, scratch, head));
+    }
+    let same: HashSet<_> = now.iter().collect();
+    let places: HashMap<_, _> = now.iter().map(|line| (split(line).1, split(line).0)).collect();
+    let checked_out = head.split_once(" on ").map(|(_, branch)| branch);
+    let short = |id: &str| id.chars().take(12).collect::<String>();
+    let describe = |(id, name): (&str, &str)| match places.get(name) {
+        // A fetch moves these, and the warning about HEAD covers its branch.
+        Some(_) if name.starts_with("refs/remotes/") || Some(name) == checked_out => None,
+        Some(to) if name.starts_with("refs/") => {
+            Some(format!("{name} (moved from {} to {})", short(id), short(to)))
+        }
+        _ => Some(format!("{name} (was {})", short(id))),
+    };
+    before
+        .iter()
+        .filter(|line| !same.contains(line))
+        .map(|line| split(line))
+        .filter_map(describe)
+        .collect()
+}
