@@ -93,8 +93,8 @@ fn a_structured_output_of_any_width_or_depth_is_read() {
     let (_world, server) = setup();
     let deep = (0..30).fold(json!("bottom"), |inner, _| json!({"in": inner}));
     let rows: Value = (0..40).map(|row| (format!("row{row}"), with_keys(15))).collect();
-    let sizes = [63, 64, 65, 490, 500, 505, 511, 512, 1100].map(with_keys);
-    for value in sizes.into_iter().chain([deep, rows]) {
+    let sizes = (485..=515).step_by(3).chain([1100]).map(with_keys);
+    for value in sizes.chain([deep, rows]) {
         let schema = json!({"type": "object"});
         let job =
             server.run(task!([["result", {"structured_output": value}]], "json_schema": schema));
