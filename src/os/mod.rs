@@ -88,3 +88,6 @@ pub fn tune_allocator() {
         mallopt(M_ARENA_MAX, 1);
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -88,3 +88,33 @@ pub fn inherit_owner(path: &Path, folder: &Metadata) {
         let _ = lchown(path, Some(folder.uid()), Some(folder.gid()));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replacement_gets_the_owner_and_the_extended_attributes() {
+        // Not the usual temporary folder, which may be one that has no extended attributes.
+        let folder =
+            tempfile::tempdir_in(std::env::current_exe().unwrap().parent().unwrap()).unwrap();
+        let [present, staged] = ["present", "staged"].map(|name| folder.path().join(name));
+        let attributes = [(c"user.empty", &[][..]), (c"user.bytes", &[0, 255, 7])];
+        let old = File::create(&present).unwrap();
+        assert!(attributes.iter().all(|(name, value)| disk::set_attribute(&old, name, value)));
+        // Only root can do this.
+        let _ = fchown(&old, Some(1234), Some(5678));
+        let (metadata, new) = (old.metadata().unwrap(), File::create(&staged).unwrap());
+
+        assert_eq!(keep_attributes(&present, &metadata, &new, &staged), [""; 0]);
+        let owners = |file: Metadata| (file.uid(), file.gid());
+        assert_eq!(owners(new.metadata().unwrap()), owners(metadata));
+        let path = CString::new(staged.as_os_str().as_bytes()).unwrap();
+        for (name, value) in attributes {
+            assert_eq!(
+                read_sized(|buffer| disk::get_attribute(&path, name, buffer)).unwrap(),
+                value
+            );
+        }
+    }
+}

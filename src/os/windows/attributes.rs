@@ -155,3 +155,32 @@ fn stream_names(mut list: &[u64]) -> Vec<OsString> {
     }
     names
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replacement_is_hidden_if_the_present_file_is() {
+        let folder = tempfile::tempdir().unwrap();
+        let [present, staged] = ["present", "staged"].map(|name| folder.path().join(name));
+        let (old, new) = (File::create(&present).unwrap(), File::create(&staged).unwrap());
+        assert!(set_flags(&old, HIDDEN));
+        assert_eq!(keep_attributes(&present, &old.metadata().unwrap(), &new, &staged), [""; 0]);
+        crate::os::set_file_mode(&new, 0o444).unwrap();
+        assert_eq!(staged.metadata().unwrap().file_attributes() & HIDDEN, HIDDEN);
+    }
+
+    #[test]
+    fn a_list_of_streams_is_read_to_its_end() {
+        let entry = |name: &str, next: u64| {
+            let units: Vec<_> = name.encode_utf16().map(u64::from).collect();
+            let pack = |four: &[u64]| four.iter().rfold(0, |word, unit| word << 16 | unit);
+            let head = [next | (2 * units.len() as u64) << 32, 9, 9];
+            head.into_iter().chain(units.chunks(4).map(pack)).collect::<Vec<_>>()
+        };
+        let list = [entry("::$DATA", 40), entry(":Zone.Identifier:$DATA", 0), vec![7; 9]].concat();
+        assert_eq!(stream_names(&list), ["::$DATA", ":Zone.Identifier:$DATA"]);
+        assert!(stream_names(&[0; 8]).is_empty());
+    }
+}
