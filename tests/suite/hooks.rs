@@ -115,10 +115,10 @@ exit 0
     }
 
     /// The `PATH` with the wrapper first, and the git that the tests were started with.
-    fn spy_on_git(world: &World) -> (String, String) {
-        let spy = world.write("spy.txt", SPY);
-        world.edit(json!([["chmod", spy, "755"]]));
-        os::copy_program(spy.as_ref(), format!("{}/git", world.dir("bin")).as_ref());
+    fn wrap_git(world: &World, wrapper: &str) -> (String, String) {
+        let text = world.write("wrapper", wrapper);
+        world.edit(json!([["chmod", text, "755"]]));
+        os::copy_program(text.as_ref(), format!("{}/git", world.dir("bin")).as_ref());
         let path = std::env::var_os("PATH").unwrap();
         let git = std::env::split_paths(&path).map(|dir| dir.join("git")).find(|git| git.exists());
         (format!("{}:/usr/bin:/bin", world.path("bin")), git.unwrap().display().to_string())
@@ -127,7 +127,7 @@ exit 0
     #[test]
     fn no_hook_from_any_of_them_runs_while_a_repository_is_copied() {
         let (world, _) = repository(json!([["write", "a", "text\n"]]));
-        let (path, git) = spy_on_git(&world);
+        let (path, git) = wrap_git(&world, SPY);
         world.write("home/included", &hook("included"));
         world.write("home/in-copies", &hook("only in copies"));
         let includes = "[include]\npath = included\n\
@@ -164,6 +164,23 @@ exit 0
         );
         assert_eq!(world.read("../home/log").matches(".command").count(), 7);
         assert_eq!(world.git(&format!("-C {copy} status --porcelain --ignored")), "");
+    }
+
+    #[test]
+    fn another_users_repository_is_copied_with_its_history_if_they_call_it_safe() {
+        let (world, _) = repository(json!([["write", "a", "text\n"]]));
+        let as_another = "#!/bin/sh\nGIT_TEST_ASSUME_DIFFERENT_OWNER=1 exec \"$REAL_GIT\" \"$@\"\n";
+        let (path, git) = wrap_git(&world, as_another);
+        let server = world.server_with(&[
+            ("PATH", &path),
+            ("REAL_GIT", &git),
+            ("GIT_CONFIG_COUNT", "1"),
+            ("GIT_CONFIG_KEY_0", "safe.directory"),
+            ("GIT_CONFIG_VALUE_0", "*"),
+        ]);
+        let job = server.start(task!([world.gate()], "isolate": true));
+        let copy = world.await_agy(&job)["cwd"].as_str().unwrap().to_owned();
+        assert_eq!(world.git(&format!("-C {copy} log --format=%s")), "Work\n");
     }
 
     #[test]
