@@ -74,7 +74,9 @@ impl Isolation {
         let make = || os::private_dir().recursive(true).create(&self.copy);
         make().or_else(|_| make()).or_else(|_| make()).at(&self.copy)?;
         let mut warnings = Vec::new();
-        let has_history = self.is_repository && history::clone(&self.source, &self.copy).is_some();
+        let has_history =
+            self.is_repository && history::clone(&self.source, &self.copy, stopped).is_some();
+        check_stop(stopped)?;
         if self.is_repository && !has_history {
             if_present(remove_all(&self.copy.join(".git")))?;
             warnings.push(
@@ -118,7 +120,7 @@ impl Isolation {
         })?;
         tracker.has_begun = true;
         if has_history {
-            history::refresh_index(&self.copy);
+            history::refresh_index(&self.copy, stopped);
         }
         if !left_out.is_empty() {
             warnings.push(format!(

@@ -11,7 +11,7 @@ use std::path::Path;
 const SETTINGS: &str = "hookless-config";
 
 /// Gives an empty `copy` the commits and branches of `source`, and no way back to it.
-pub fn clone(source: &Path, copy: &Path) -> Option<()> {
+pub fn clone(source: &Path, copy: &Path, stopped: &dyn Fn() -> bool) -> Option<()> {
     let repository = copy.join(".git");
     // Git wants the repository's folder empty, and the project's files come only after this.
     let hookless = Hookless::new(source, copy.join(SETTINGS))?;
@@ -20,7 +20,7 @@ pub fn clone(source: &Path, copy: &Path) -> Option<()> {
     let mut clone = hookless.command(copy);
     clone.env("GIT_ALLOW_PROTOCOL", "file").args(["-c", "clone.defaultRemoteName=origin"]);
     clone.args(["clone", "-q", "--bare", "--no-hardlinks", "--template=", "--"]);
-    git::output(clone.args([source, &repository]))?;
+    git::output_until(clone.args([source, &repository]), stopped)?;
     let configure = |words: [&str; 2]| {
         git::output(git::command(copy).args(["config", "--file", ".git/config"]).args(words))
     };
@@ -43,8 +43,11 @@ pub fn clone(source: &Path, copy: &Path) -> Option<()> {
 }
 
 /// Once the files are there. Until then `git diff-index` and its like take them all for edited.
-pub fn refresh_index(copy: &Path) {
+pub fn refresh_index(copy: &Path, stopped: &dyn Fn() -> bool) {
     if let Some(hookless) = Hookless::new(copy, copy.join(".git").join(SETTINGS)) {
-        git::run(hookless.command(copy).args(["update-index", "-q", "--refresh"]));
+        git::output_until(
+            hookless.command(copy).args(["update-index", "-q", "--refresh"]),
+            stopped,
+        );
     }
 }
