@@ -92,13 +92,6 @@ pub fn plain(dir: &Path) -> Command {
     git
 }
 
-/// The commit and branch that are checked out. Empty without a commit.
-pub fn head(dir: &Path) -> String {
-    let head = output(command(dir).args(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"]))
-        .unwrap_or_default();
-    String::from_utf8_lossy(&head).split_whitespace().collect::<Vec<_>>().join(" on ")
-}
-
 /// A path that `rev-parse` knows, such as `--show-toplevel`.
 pub fn path(dir: &Path, query: &[&str]) -> Option<PathBuf> {
     let line = output(command(dir).arg("rev-parse").args(query))?;

@@ -218,15 +218,12 @@ impl Walker<'_, '_, '_> {
         let largest = if in_copy.is_some() || continued { MAX_NEEDED_FILE } else { MAX_FILE };
         let fits = file.len() <= largest
             && (continued || self.budget.admits(file.len(), stored.is_some()));
-        // Without a stamp to go by, only reading it tells whether it changed.
-        let in_doubt = continued && was.is_some_and(|was| was.detail == 0);
         let node = match stored {
             _ if !fits => unsaved(file),
             Some(content) => saved(file, content),
             None if file.is_symlink() => self.link(&path(), file)?,
-            None if in_doubt || self.has_time_for(file) => {
-                let stopped = || stopped() && !(in_doubt && file.len() <= MAX_FILE);
-                store(self.walk.objects, &path(), file, &stopped)?
+            None if self.has_time_for(file) || self.is_in_doubt(file, was)? => {
+                store(self.walk.objects, &path(), file, &|| file.len() > MAX_FILE && stopped())?
             }
             None => unsaved(file),
         };
@@ -242,6 +239,12 @@ impl Walker<'_, '_, '_> {
         }
         let left = self.last_room.checked_sub(file.len().max(4096));
         left.inspect(|&left| self.last_room = left).is_some()
+    }
+
+    /// Whether only reading it can tell that it changed: it has its old size, and had no stamp.
+    fn is_in_doubt(&self, file: &Metadata, was: Option<&Entry>) -> io::Result<bool> {
+        let content = was.filter(|was| was.detail == 0).and_then(|was| was.node.content());
+        Ok(content.map(|id| self.walk.objects.length(id)).transpose()? == Some(file.len()))
     }
 
     /// A link that names a place in a copy is recorded as naming the project's, which outlives it.

@@ -2,8 +2,9 @@
 
 use super::archive::{Archive, Mark, Note, Objects, Origin, Place, Recorded};
 use super::changes::{self, Change, Changes};
-use super::git::refs;
+use super::git::refs::{self, Refs};
 use super::node::{self, Node};
+use super::snapshot::MAX_FILE;
 use super::snapshot::names::is_never_a_change;
 use super::track::fix_rounds;
 use super::track::unlisted::{Unlisted, in_brief};
@@ -18,6 +19,10 @@ use std::{fs, io};
 const GIT_FAILED: &str = "\
     git is missing or failed, so .gitignore was not followed: only folders such as node_modules \
     and target were left out of the snapshots.";
+
+/// Once it is told to stop, a job counts the lines of only so many files, of up to this size.
+const ALWAYS_COUNTED: usize = 50;
+const SMALL_TEXT: u64 = 64 << 10;
 
 json_struct! {
     pub struct FileChange {
@@ -97,15 +102,19 @@ impl Tracker {
         let is_recorded = noted.is_some() || !records.is_empty();
         let mut summary = Summary { files: Vec::new(), warnings: noted.unwrap_or_default() };
         if !is_recorded {
-            self.add_mark(archive, stopped)?;
+            let refs = self.add_mark(archive, stopped)?;
             records = self.record(archive, objects, witnessed, &mut summary)?;
+            self.warn_of_git(archive, refs, &mut summary)?;
             archive.set_note(owner, Note::Warnings, &summary.warnings)?;
             archive.commit()?;
         }
         self.shelve_unsaved(&records)?;
         for record in &records {
             let Some(change) = record.change.of_files() else { continue };
-            let lines = if stopped() { None } else { diff::count(objects, change)? };
+            let is_late = stopped();
+            let is_counted = summary.files.len() < ALWAYS_COUNTED || !is_late;
+            let largest = if is_late { SMALL_TEXT } else { MAX_FILE };
+            let lines = if is_counted { diff::count(objects, change, largest)? } else { None };
             summary.files.push(FileChange {
                 path: shown(&record.path),
                 status: String::from(match change {
@@ -152,7 +161,6 @@ impl Tracker {
         );
         summary.warn_of("These changed while verify_command ran", in_brief(&spans.altered));
         self.set_aside(archive, objects, &changes, summary)?;
-        self.warn_of_git(archive, first, last, summary)?;
         let unseen = self.outside.iter().filter(|file| !unlisted.has_further(file));
         let unseen = some_of(unseen.map(|file| file.to_string_lossy()));
         summary.warn_of("agy wrote outside the project, which cannot be undone", unseen);
@@ -194,26 +202,23 @@ impl Tracker {
         Ok(spans)
     }
 
-    fn warn_of_git(
-        &self,
-        archive: &Archive,
-        first: &Mark,
-        last: &Mark,
-        summary: &mut Summary,
-    ) -> io::Result<()> {
+    fn warn_of_git(&self, archive: &Archive, now: Refs, summary: &mut Summary) -> io::Result<()> {
+        let owner = &self.project.owner;
+        let head = archive.marks(owner)?.into_iter().next().map(|first| first.head);
+        let lines = archive.note(owner, Note::Refs)?.unwrap_or_default();
+        let before = Refs { head: head.unwrap_or_default(), lines };
         let name = |head: &str| if head.is_empty() { "no commit".into() } else { head.to_owned() };
         let fate = if self.in_place() {
             "Undo restores files, not commits or branches"
         } else {
             "The copy's files are kept, but not its commits"
         };
-        summary.warnings.extend((first.head != last.head).then(|| {
-            format!("HEAD moved from {} to {}. {fate}.", name(&first.head), name(&last.head))
+        summary.warnings.extend((before.head != now.head).then(|| {
+            format!("HEAD moved from {} to {}. {fate}.", name(&before.head), name(&now.head))
         }));
-        let before = archive.note(&self.project.owner, Note::Refs)?.unwrap_or_default();
-        let lost = refs::lost_since(&self.dir, &self.project.scratch, &first.head, &before);
+        let lost = refs::lost(&self.dir, &self.project.scratch, &before, now);
         summary.warnings.extend(self.lost_refs(&lost));
-        archive.set_note(&self.project.owner, Note::Refs, &[])?;
+        archive.set_note(owner, Note::Refs, &[])?;
         summary.warnings.extend(self.git_failed.get().then(|| GIT_FAILED.into()));
         Ok(())
     }

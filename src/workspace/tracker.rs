@@ -1,7 +1,7 @@
 //! Taking a job's snapshots: one before its first turn, and one after each turn and each check.
 
 use super::archive::{Archive, Note};
-use super::git::{self, refs};
+use super::git::refs::Refs;
 use super::node::ObjectId;
 use super::snapshot::{InCopy, OnStop, Scope, Snapshot, Walk};
 use super::track::watch::Scan;
@@ -102,12 +102,12 @@ impl Tracker {
         let Project { owner, scratch, .. } = &self.project;
         os::write_private(&scratch.join(BEGAN), b"")?;
         let (dir, in_place) = (&self.dir, self.in_place());
-        let repository = || {
-            let head = git::head(dir);
-            let refs = (in_place && !head.is_empty()).then(|| refs::list(dir, scratch, &head));
-            (head, refs.unwrap_or_default())
+        let repository = || match Refs::read(dir) {
+            refs if in_place => refs.with_staged(dir, scratch),
+            // A copy's refs are not the user's.
+            Refs { head, .. } => Refs { head, lines: Vec::new() },
         };
-        let (snapshot, (head, refs)) =
+        let (snapshot, Refs { head, lines: refs }) =
             both(|| self.walk(archive, seed, OnStop::Abort, stopped), repository)?;
         let Snapshot { listing, ignored } = snapshot?;
         let further = self.further_dirs.iter().filter(|further| !os::is_within(further, dir));
@@ -133,17 +133,23 @@ impl Tracker {
     }
 
     fn mark(&self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
-        self.project.with_archive_until(stopped, |archive| self.add_mark(archive, stopped))
+        self.project
+            .with_archive_until(stopped, |archive| self.add_mark(archive, stopped).map(drop))
     }
 
-    pub(super) fn add_mark(&self, archive: &Archive, stopped: &dyn Fn() -> bool) -> io::Result<()> {
+    /// Returns the repository's refs at that moment.
+    pub(super) fn add_mark(
+        &self,
+        archive: &Archive,
+        stopped: &dyn Fn() -> bool,
+    ) -> io::Result<Refs> {
         let (dir, owner) = (&self.dir, &self.project.owner);
         let previous = archive.marks(owner)?.pop().map(|mark| mark.listing);
         // A copy is about to go, so nothing in it can be left for later.
         let stopped = || self.in_place() && stopped();
-        let (snapshot, head) =
-            both(|| self.walk(archive, previous, OnStop::Hurry, &stopped), || git::head(dir))?;
-        archive.add_mark(owner, snapshot?.listing, &head)
+        let (snapshot, refs) =
+            both(|| self.walk(archive, previous, OnStop::Hurry, &stopped), || Refs::read(dir))?;
+        archive.add_mark(owner, snapshot?.listing, &refs.head).map(|()| refs)
     }
 
     /// A snapshot that keeps the scope of the one that it `continues`, if any.

@@ -72,19 +72,21 @@ fn open(path: &Path) -> io::Result<File> {
 }
 
 fn flush_each(paths: &[&Path]) -> io::Result<()> {
+    let sync = |(file, path): (File, &Path), how: fn(&File) -> io::Result<()>| match how(&file) {
+        failed @ Err(_) if path.is_dir() => if_supported(failed).at(path),
+        synced => synced.at(path),
+    };
+    // The last is flushed, and a file is surer to take that than a folder.
+    let (dirs, files): (Vec<&Path>, Vec<&Path>) = paths.iter().partition(|path| path.is_dir());
     let mut last = None;
-    for &path in paths {
+    for path in dirs.into_iter().chain(files) {
         let file = match open(path) {
             Err(error) if is_gone(&error) => continue,
             opened => opened.at(path)?,
         };
-        match write_out(&file) {
-            Ok(()) => last = Some((file, path)),
-            failed if path.is_dir() => if_supported(failed).at(path)?,
-            failed => failed.at(path)?,
-        }
+        last.replace((file, path)).map_or(Ok(()), |earlier| sync(earlier, write_out))?;
     }
-    last.map_or(Ok(()), |(file, path)| flush(&file).at(path))
+    last.map_or(Ok(()), |last| sync(last, flush))
 }
 
 /// Anything on the device that can be opened will do as a handle on it.

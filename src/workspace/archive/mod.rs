@@ -25,6 +25,9 @@ use std::path::{Path, PathBuf};
 const FORMAT: i64 = 1;
 /// Each use of the archive reads the whole log.
 const LONG_LOG: u64 = 1 << 20;
+/// These sizes are fixed by SQLite's file format.
+const LOG_HEADER: u64 = 32;
+const FRAME_HEADER: u64 = 24;
 const SCHEMA: &str = "
     PRAGMA page_size = 4096;
     PRAGMA auto_vacuum = FULL;
@@ -96,8 +99,7 @@ impl Archive {
             let archive = Archive::open(dir, &path, stopped)?;
             let done = work(&archive).and_then(|done| archive.commit().map(|()| done));
             if done.is_err() {
-                // What was rolled back still takes room in the log, perhaps the last on the disk.
-                let _ = archive.abandon().and_then(|()| archive.empty_log());
+                let _ = archive.abandon().and_then(|()| archive.trim_log());
             }
             done.and_then(|done| archive.close().map(|()| done))
         };
@@ -168,12 +170,27 @@ impl Archive {
             .io()
     }
 
+    /// What was rolled back stays at the end of the log, where it takes room, perhaps the last on
+    /// the disk, and would be flushed too.
+    fn trim_log(&self) -> io::Result<()> {
+        let number =
+            |query, column| self.db.query_row(query, [], |row| row.get::<_, i64>(column)).io();
+        // It is -1 while there is no log.
+        let Ok(frames) = u64::try_from(number("PRAGMA wal_checkpoint(NOOP)", 1)?) else {
+            return Ok(());
+        };
+        let used = LOG_HEADER + frames * (FRAME_HEADER + number("PRAGMA page_size", 0)? as u64);
+        let log = File::options().write(true).open(log_of(&self.path))?;
+        if log.metadata()?.len() > used { log.set_len(used) } else { Ok(()) }
+    }
+
     fn empty_log(&self) -> io::Result<()> {
         self.db.execute_batch("COMMIT; PRAGMA wal_checkpoint(TRUNCATE); BEGIN").io()
     }
 
     /// An archive that holds nothing for any job is removed.
     fn close(self) -> io::Result<()> {
+        self.trim_log()?;
         let used: bool =
             self.db.query_row("SELECT EXISTS (SELECT 1 FROM marks)", [], |row| row.get(0)).io()?;
         let rebuilt = self.path.with_extension("rebuilt");

@@ -97,6 +97,10 @@ impl<'a> Objects<'a> {
             .ok_or_else(node::damaged)
     }
 
+    pub fn length(&self, id: ObjectId) -> io::Result<u64> {
+        Ok(self.open(id, true)?.len() as u64)
+    }
+
     /// None if the content is longer than `limit`.
     pub fn get_up_to(&mut self, id: ObjectId, limit: u64) -> io::Result<Option<Vec<u8>>> {
         Ok(self.row(id, limit)?.1)

@@ -28,14 +28,14 @@ pub struct Side {
 /// The old and the new side of a change, or why they cannot be shown.
 type Sides = Result<[Option<Side>; 2], &'static str>;
 
-pub fn load(objects: &mut Objects, change: Change) -> io::Result<Sides> {
+pub fn load(objects: &mut Objects, change: Change, largest: u64) -> io::Result<Sides> {
     if !change.is_saved() {
         return Ok(Err("not saved, so it cannot be shown"));
     }
     let mut sides = [None, None];
     for (side, node) in sides.iter_mut().zip([change.old, change.new]) {
         let Some((node, content)) = node.zip(node.and_then(Node::content)) else { continue };
-        let Some(bytes) = objects.get_up_to(content, MAX_FILE)? else {
+        let Some(bytes) = objects.get_up_to(content, largest)? else {
             return Ok(Err("too large to show"));
         };
         let Some(text) = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) else {
@@ -57,8 +57,8 @@ pub fn text(side: Option<&Side>) -> &str {
 }
 
 /// None for what is no text, and where counting would cost too much.
-pub fn count(objects: &mut Objects, change: Change) -> io::Result<Option<Lines>> {
-    let Ok([old, new]) = load(objects, change)? else { return Ok(None) };
+pub fn count(objects: &mut Objects, change: Change, largest: u64) -> io::Result<Option<Lines>> {
+    let Ok([old, new]) = load(objects, change, largest)? else { return Ok(None) };
     let compared = compare(text(old.as_ref()), text(new.as_ref()));
     let add = |sum: Lines, Edit { old, new }: &Edit| Lines {
         added: sum.added + new.len() as u64,
@@ -74,7 +74,7 @@ pub fn write(
     change: Change,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    match load(objects, change)? {
+    match load(objects, change, MAX_FILE)? {
         Err(why) => name_only(out, path, why),
         // Where a file and a link swap, git wants a deletion and an addition.
         Ok([Some(old), Some(new)]) if (old.mode == LINK) != (new.mode == LINK) => {

@@ -8,25 +8,42 @@ use std::path::Path;
 const STASH: &str = "refs/stash";
 const STAGED: &str = "staged ";
 
-/// A line for each: an object id, a space and a name. `head` is what `git::head` gave.
-pub fn list(dir: &Path, scratch: &Path, head: &str) -> Vec<String> {
-    let mut all = refs(dir);
-    all.extend(staged(dir, scratch, head));
-    all
+/// Each ref is a line: an object id, a space and a name.
+#[derive(Default)]
+pub struct Refs {
+    /// The commit and branch that are checked out. Empty without a commit.
+    pub head: String,
+    pub lines: Vec<String>,
 }
 
-fn lines_of(dir: &Path, words: &[&str]) -> Vec<String> {
-    let said = output(command(dir).args(words)).unwrap_or_default();
-    String::from_utf8_lossy(&said).lines().map(String::from).collect()
+fn lines_of(dir: &Path, words: &[&str]) -> Option<Vec<String>> {
+    let said = output(command(dir).args(words))?;
+    Some(String::from_utf8_lossy(&said).lines().map(String::from).collect())
 }
 
-fn refs(dir: &Path) -> Vec<String> {
-    let mut refs = lines_of(dir, &["for-each-ref", "--format=%(objectname) %(refname)"]);
-    if refs.extract_if(.., |line| split(line).1 == STASH).count() > 0 {
-        let stashes = lines_of(dir, &["rev-list", "--walk-reflogs", STASH, "--"]);
-        refs.extend(stashes.iter().map(|id| format!("{id} stash")));
+impl Refs {
+    pub fn read(dir: &Path) -> Refs {
+        // `%(HEAD)` is a star for the branch that is checked out, and a space for any other.
+        let listed = lines_of(dir, &["for-each-ref", "--format=%(HEAD)%(objectname) %(refname)"]);
+        let Some(listed) = listed else { return Refs::default() };
+        let on_branch = listed.iter().find_map(|line| line.strip_prefix('*')).map(split);
+        let detached =
+            || Some(lines_of(dir, &["rev-parse", "--verify", "HEAD"])?.pop()? + " on HEAD");
+        let head = on_branch.map(|(id, name)| format!("{id} on {name}")).or_else(detached);
+        let mut lines: Vec<String> =
+            listed.iter().filter_map(|line| Some(line.get(1..)?.into())).collect();
+        if lines.extract_if(.., |line| split(line).1 == STASH).count() > 0 {
+            let stashes = lines_of(dir, &["rev-list", "--walk-reflogs", STASH, "--"]);
+            lines.extend(stashes.iter().flatten().map(|id| format!("{id} stash")));
+        }
+        Refs { head: head.unwrap_or_default(), lines }
     }
-    refs
+
+    /// With a line for each staged file too.
+    pub fn with_staged(mut self, dir: &Path, scratch: &Path) -> Refs {
+        self.lines.extend(staged(dir, scratch, &self.head));
+        self
+    }
 }
 
 /// The files whose content in the index is not that of the commit in `head`.
@@ -47,12 +64,9 @@ fn split(line: &str) -> (&str, &str) {
     line.split_once(' ').unwrap_or((line, ""))
 }
 
-/// Each part of `before`, as `list` gave it at `head`, that is now gone or elsewhere.
-pub fn lost_since(dir: &Path, scratch: &Path, head: &str, before: &[String]) -> Vec<String> {
-    if before.is_empty() {
-        return Vec::new();
-    }
-    let mut now = refs(dir);
+/// Each part of `before` that is gone or elsewhere in `now`.
+pub fn lost(dir: &Path, scratch: &Path, before: &Refs, now: Refs) -> Vec<String> {
+    let (Refs { head, lines: before }, mut now) = (before, now.lines);
     if before.iter().any(|line| split(line).1.starts_with(STAGED)) {
         // Against the earlier commit, content that has been committed since still shows.
         now.extend(staged(dir, scratch, head));

@@ -2,6 +2,7 @@
 
 use crate::workspace::archive::Objects;
 use crate::workspace::changes::Change;
+use crate::workspace::snapshot::MAX_FILE;
 use crate::workspace::snapshot::names::matches;
 use crate::workspace::{ancestors, diff, last_name, shown};
 use std::collections::HashMap;
@@ -48,7 +49,7 @@ pub fn weakens(
     if !(is_check || path.ends_with(b".rs")) {
         return Ok(false);
     }
-    let Ok(sides) = diff::load(objects, change)? else { return Ok(is_check) };
+    let Ok(sides) = diff::load(objects, change, MAX_FILE)? else { return Ok(is_check) };
     let [old, new] = sides.each_ref().map(|side| {
         let text = diff::text(side.as_ref());
         if is_check { text } else { text.split_once(INLINE_TESTS).unwrap_or_default().1 }
