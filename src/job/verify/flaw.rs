@@ -82,7 +82,7 @@ impl Flaw {
                 "Run the steps one after the other, joined with `&&`.",
             ),
             Flaw::SwitchedOff => (
-                "later failures would not stop the check",
+                "later failures would not fail the check",
                 "Leave that out. A single step that may fail takes `|| true`.",
             ),
             Flaw::NeverFails => (

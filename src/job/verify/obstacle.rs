@@ -50,6 +50,7 @@ fn is_missing(program: &str, dir: &Path) -> bool {
     let is_plain = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
     program.chars().all(is_plain)
         && os::shell_searches_for(program)
+        && !(os::SHELL_SEARCHES_OWN_FOLDER && is_there(&dir.join(program)))
         && !env::split_paths(&env::var_os("PATH").unwrap_or_default())
             .any(|folder| is_there(&dir.join(folder).join(program)))
 }

@@ -117,10 +117,11 @@ impl Walk {
     fn list(&mut self, list: &[Statement], place: Place) -> Walked {
         let mut can_fail = false;
         for (at, statement) in list.iter().enumerate() {
-            let seen = list.get(at + 1).map_or(place.seen, reads_status);
+            let rest = &list[at + 1..];
+            let seen = if rest.is_empty() { place.seen } else { reads_status(rest) };
             if !statement.background {
                 can_fail |= self.statement(statement, Place { seen, ..place })?;
-            } else if at + 1 == list.len() && self.depth == 0 {
+            } else if rest.is_empty() && self.depth == 0 {
                 return Flaw::Background.at(&statement.text);
             } else {
                 // It serves the steps that follow, as a server does.
@@ -307,6 +308,9 @@ impl Walk {
             }
             ("exit" | "return", ["0"]) => return Ok(false),
             ("exit", [code]) => self.exits_by_variable |= code.starts_with('$') && *code != "$?",
+            ("trap", [action, .., "EXIT" | "ERR" | "0"]) if action.ends_with("exit 0") => {
+                return Flaw::SwitchedOff.at(text);
+            }
             ("kill" | "pkill", _) => self.background = None,
             // Only for a single process does `wait` return the status.
             ("wait", [] | ["-n"] | [_, _, ..]) if self.background.is_some() => {
@@ -401,11 +405,19 @@ fn is_compound(pipeline: &Pipeline) -> bool {
     !matches!(pipeline.commands[..], [Command::Simple { .. } | Command::Subshell(_)] | [_, _, ..])
 }
 
-/// Whether a statement acts on the status of the one before it.
-fn reads_status(statement: &Statement) -> bool {
-    statement.pipelines.first().is_some_and(|first| {
-        let prints = name_of(first).is_some_and(|name| REPORTS.contains(&name));
-        first.text == "exit" || (first.text.contains("$?") && !prints)
+/// Whether these statements act on the status of the one before them. Printing it is not enough.
+fn reads_status(list: &[Statement]) -> bool {
+    let acts_on = |pipeline: &Pipeline, variable: &str| {
+        let acts = name_of(pipeline)
+            .map_or(pipeline.text.contains("exit"), |name| !REPORTS.contains(&name));
+        acts && pipeline.text.replace("${", "$").contains(&format!("${variable}"))
+    };
+    let mut pipelines = pipelines_of(list);
+    pipelines.next().is_some_and(|first| match first.text.strip_suffix("=$?") {
+        Some(variable) => {
+            pipelines.any(|later| acts_on(later, variable.trim_start_matches("local ")))
+        }
+        None => first.text == "exit" || acts_on(first, "?"),
     })
 }
 

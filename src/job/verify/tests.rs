@@ -29,6 +29,9 @@ const SOUND: &[&str] = &[
     "no || status=$?; ok; exit $status",
     "no && ok; status=$?; ok; exit $status",
     "set +e; no; status=$?; ok; exit \"$status\"",
+    "no && ok; status=$?; ok; [ ${status} = 0 ]",
+    "no && ok; if [ $? != 0 ]; then exit 1; fi",
+    "no && ok; exit",
     "set -eux; no; ok",
     "rm nothing || true; no",
     "no; rm nothing || true",
@@ -97,6 +100,9 @@ const HIDDEN: &[(&str, Flaw)] = &[
     ("for x in no ok; do $x && ok; done", AndList),
     ("no <<END && ok\ntext\nEND\nok", AndList),
     ("no && ok; echo $?", AndList),
+    ("no && ok; status=$?; echo $status", AndList),
+    ("no && ok; if [ $? != 0 ]; then echo failed; fi", AndList),
+    ("trap 'ok; exit 0' EXIT; no", SwitchedOff),
     ("eval 'no && ok; ok'", AndList),
     ("! ok; ok", Negated),
     ("echo start && ! ok\nok", Negated),
@@ -168,6 +174,41 @@ fn the_real_shells_agree_with_the_tables() {
     }
     for (line, _) in HIDDEN {
         assert!(passes(&mut crate::os::shell(&program(line))), "{line}");
+    }
+}
+
+#[test]
+fn forms_inside_forms_are_refused_wherever_bash_hides_the_failure() {
+    const FORMS: [&str; 15] = [
+        "@; ok",
+        "ok; @",
+        "@ && ok",
+        "ok && @",
+        "@ || exit 1",
+        "@ | ok",
+        "( @ )",
+        "{ @; }",
+        "if [ -d . ]; then @; fi",
+        "case a in a) @;; esac",
+        "f#() { @; }; f#",
+        "x=$( @ )",
+        "for i in 1 2; do @; done",
+        "if ! { @; }; then exit 1; fi",
+        "{ @; } || { echo failed; false; }",
+    ];
+    if crate::os::shell_name() != "bash" {
+        return;
+    }
+    let mut lines = vec![String::from("no")];
+    for depth in ["1", "2"] {
+        let wrap = |inner: &String| FORMS.map(|form| form.replace('#', depth).replace('@', inner));
+        lines = lines.iter().flat_map(wrap).collect();
+    }
+    for line in lines {
+        // `no` fails in the first pass of a loop only.
+        let program = format!("ok() {{ :; }}; no() {{ [ \"$i\" = 2 ]; }}\n{line}");
+        let hidden = crate::os::shell(&program).output().unwrap().status.success();
+        assert!(!hidden || flaw("bash", &line).is_some(), "{line}");
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
 
+pub const SHELL_SEARCHES_OWN_FOLDER: bool = false;
 const BUILT_IN: &str = ". alias builtin cd command eval exec exit false getopts hash kill let \
     mapfile popd pushd pwd read readarray return shift shopt source test type typeset ulimit \
     umask wait";

@@ -5,6 +5,7 @@ use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+pub const SHELL_SEARCHES_OWN_FOLDER: bool = true;
 const SHELL: &str = "cmd.exe";
 /// What is left of the length that we allow cmd, after its own arguments.
 const LONGEST_LINE: usize = 7_900;
@@ -42,9 +43,14 @@ pub fn shell_searches_for(name: &str) -> bool {
 /// Whether `output` names a program the way that cmd names one that it cannot find. The words
 /// around the name depend on the language.
 pub fn shell_complains_of(program: &str, output: &str) -> bool {
-    [format!("'{program}' "), format!("\"{program}\" "), format!("\"{program}\"' ")]
-        .iter()
-        .any(|named| output.contains(named))
+    [
+        format!("'{program}' "),
+        format!("'{program} "),
+        format!("\"{program}\" "),
+        format!("\"{program}\"' "),
+    ]
+    .iter()
+    .any(|named| output.contains(named))
 }
 
 pub(super) fn needs_cmd(command: &Command) -> bool {
