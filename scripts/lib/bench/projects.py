@@ -13,7 +13,7 @@ GENERATED_FILES = 3000
 _FILES_PER_FOLDER = 50
 _LINES_PER_FILE = 128  # Of 32 bytes each.
 _UNCOMMITTED_FILES = 10
-# The server reads a file again for as long as it is under two seconds old.
+# On a disk with coarse times, the server reads a file again until it is two seconds old.
 _SETTLING_SECONDS = 2.1
 
 

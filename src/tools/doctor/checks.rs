@@ -209,8 +209,7 @@ fn jobs(config: &Arc<Config>) -> Finding {
 fn git(_: &Arc<Config>) -> Finding {
     workspace::git_version().ok_or_else(|| {
         problem(
-            "git was not found. Changes and undo still work, but diffs, merges and .gitignore do \
-             not.",
+            "git was not found. Diff and undo still work, but merges and .gitignore do not.",
             "Install git, and put it on the PATH that the client gives this server.",
         )
     })
