@@ -22,10 +22,11 @@ pub fn write_days(path: &Path, days: u64) -> io::Result<()> {
     os::write_private(path, days.to_string().as_bytes())
 }
 
-/// None if the file is missing or holds no number.
+/// None if the file is missing or empty. Other text is an error, since it may mean a longer term.
 pub fn read_days(path: &Path) -> io::Result<Option<u64>> {
-    let bytes = if_present(fs::read(path))?.unwrap_or_default();
-    Ok(String::from_utf8_lossy(&bytes).trim().parse().ok())
+    let text = if_present(fs::read_to_string(path))?.unwrap_or_default();
+    let text = text.trim_start_matches('\u{feff}').trim();
+    (!text.is_empty()).then(|| text.parse().map_err(io::Error::other)).transpose()
 }
 
 pub fn length(days: u64) -> Duration {

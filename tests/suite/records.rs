@@ -191,6 +191,22 @@ fn a_job_keeps_the_term_it_was_made_with() {
 }
 
 #[test]
+fn a_term_is_read_as_editors_save_it_and_one_that_is_no_number_keeps_its_job() {
+    let world = World::new();
+    let terms: [&[u8]; 4] =
+        [b"\xef\xbb\xbf7\r\n", b"\xef\xbb\xbf365", b"\xff\xfe9\09\0", b"a year"];
+    let mut settings = 1..;
+    let jobs = terms.map(|term| {
+        let job = clean_up(&world, &settings.next().unwrap().to_string());
+        fs::write(world.job_file(&job, "keep-days"), term).unwrap();
+        job
+    });
+    age(&world, &jobs.each_ref(), 31);
+    clean_up(&world, "29");
+    assert_eq!(jobs.map(|job| is_kept(&world, &job)), [false, true, true, true]);
+}
+
+#[test]
 fn a_job_without_a_term_gets_the_longest_that_the_folder_has_seen() {
     let (world, server) = setup();
     let [younger, older] = [(); 2].map(|()| server.run(plain!()).succeeded());
