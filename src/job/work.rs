@@ -270,9 +270,11 @@ impl<'a> Work<'a> {
             } else if verify.passed {
                 break;
             }
-            let how = verify
-                .exit_code
-                .map_or("was killed".into(), |code| format!("exited with code {code}"));
+            let how = match verify.exit_code {
+                Some(0) => "could not run one of its steps".into(),
+                Some(code) => format!("exited with code {code}"),
+                None => "was killed".into(),
+            };
             self.conversation =
                 self.draft.outcome.conversation.clone().filter(|id| is_conversation_id(id));
             let failed = format!("`{}` {how}", clip(command, 300));

@@ -51,6 +51,11 @@ fn a_form_that_would_hide_a_failure_is_refused_with_what_to_write() {
             ("bash -c 'npm test | tail'", "Leave the pipe out"),
             ("npm test & npm run lint & wait", "one after the other"),
             ("npm test 'unclosed", "not closed"),
+            ("set +e; ruff check .; pytest; rc=$?; exit $rc", "`ruff check .`"),
+            ("pytest || status=$?; rm -f x", "exit $VARIABLE"),
+            ("pytest || git diff", "if ! a; then b; fi"),
+            ("find . -name '*.py' -exec python3 -m py_compile {} \\;", "`{} +`"),
+            ("bash <<END\npytest\nls\nEND", "as the check itself"),
         ]
     };
     for (line, advice) in forms.iter().chain(&[("npm test || echo failed", "`exit 1`")]) {
@@ -66,8 +71,31 @@ fn a_pipe_that_was_closed_early_is_explained_and_spends_no_round() {
         let job = server.run(plain!("verify_command": line, "fix_rounds": 3));
         job.failed("verify_failed").mentions("message", "141").mentions("message", "`tail`");
     }
-    assert_eq!(world.runs().len(), 2);
+    let caught = "(echo 'BrokenPipeError: Broken pipe' >&2; exit 120) | head";
+    let job = server.run(plain!("verify_command": caught, "fix_rounds": 3));
+    job.failed("verify_failed").mentions("message", "`tail`");
+    assert_eq!(world.runs().len(), 3);
     server.run(plain!("verify_command": "exit 141", "fix_rounds": 1)).is("num_turns", 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_missing_program_fails_a_check_that_its_failure_would_pass() {
+    let (world, server) = setup();
+    let lines = [
+        "! no-such-tool TODO",
+        "test -z \"$(no-such-tool -l . 2>/dev/null)\"",
+        "if no-such-tool; then exit 1; fi",
+        "echo a | xargs no-such-tool",
+    ];
+    for line in lines {
+        let job = server.run(plain!("verify_command": line, "fix_rounds": 3));
+        job.failed("verify_failed").mentions("message", "`no-such-tool` was not found");
+        assert_eq!(job["verify"]["passed"], false, "{line}");
+    }
+    assert_eq!(world.runs().len(), lines.len());
+    let guarded = "if command -v no-such-tool; then ! no-such-tool TODO; fi";
+    server.run(plain!("verify_command": guarded)).succeeded();
 }
 
 #[test]
@@ -97,7 +125,7 @@ fn what_the_projects_own_script_lacks_is_agys_to_fix() {
     let lines: &[_] = if cfg!(windows) {
         &["check", "unwritten.bat"]
     } else {
-        &["sh check.sh", "./unwritten.sh", "no-such-tool || sh check.sh"]
+        &["sh check.sh", "./unwritten.sh", "if ! no-such-tool; then sh check.sh; fi"]
     };
     for line in lines {
         let job = server.run(plain!("verify_command": line, "fix_rounds": 1));

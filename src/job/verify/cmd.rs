@@ -1,6 +1,6 @@
 //! Finding the failures that cmd would hide. It has nothing like `-e`: only `&&` stops at one.
 
-use super::flaw::{Flaw, Found, Steps};
+use super::flaw::{Flaw, Found, Steps, is_second_try};
 
 const NEVER_FAIL: [&str; 6] = ["echo", "set", "rem", "ver", "title", "setlocal"];
 /// After a failure these show it or tidy up. They are no second way to pass.
@@ -20,11 +20,12 @@ pub fn read(line: &str) -> Result<Steps, Found> {
         let last = group.last().filter(|_| command.opens_group).unwrap_or(command);
         let reads_level = command.text.to_lowercase().starts_with("if errorlevel");
         let never_fails = NEVER_FAIL.contains(&&*name) || (name == "exit" && !exits(command));
+        let tries_again = || at > 0 && is_second_try(&commands[at - 1].text, &command.text);
         match command.after {
             "|" if open => return Flaw::Pipe.at(line),
             "&" if open && !reads_level => return Flaw::Sequence.at(line),
             "||" if exits(last) => open = false,
-            "||" if open && (never_fails || REPORTS.contains(&&*name)) => {
+            "||" if open && (never_fails || REPORTS.contains(&&*name) || !tries_again()) => {
                 return Flaw::Handled.at(line);
             }
             "||" => _ = steps.programs.pop(),

@@ -8,8 +8,10 @@ use crate::util::text::excerpt;
 pub struct Steps {
     /// The programs whose failure fails the check, as they are written.
     pub programs: Vec<String>,
+    /// The programs whose failure lets the check pass, as in `! rg TODO`. They must at least exist.
+    pub inverted: Vec<String>,
     pub has_pipe: bool,
-    /// The check may find programs that are not on our `PATH`.
+    /// The check may find programs that are not on our `PATH`, or does without those that it lacks.
     pub changes_path: bool,
 }
 
@@ -24,7 +26,10 @@ pub enum Flaw {
     AndList,
     Sequence,
     Handled,
+    Unheeded,
     Background,
+    Input,
+    Find,
     SwitchedOff,
     NeverFails,
     Semicolon,
@@ -33,6 +38,18 @@ pub enum Flaw {
 
 /// A flaw, and the part of the check that has it.
 pub type Found = (Flaw, String);
+
+/// Whether, in `first || second`, the second is another way to do the same, as in `npm ci || npm
+/// install`. Anything else is there to show the failure or to tidy up, and will succeed.
+pub fn is_second_try(first: &str, second: &str) -> bool {
+    fn words(text: &str) -> impl Iterator<Item = &str> {
+        let words = text.split(|c: char| c.is_whitespace() || "(){};\"'".contains(c));
+        words.filter(|word| word.len() > 1 && !word.starts_with('-') && !word.contains('>'))
+    }
+    const SHOW_OR_TIDY: [&str; 7] = ["log", "logs", "diff", "status", "down", "stop", "clean"];
+    words(second).all(|word| !SHOW_OR_TIDY.contains(&word))
+        && words(second).any(|word| words(first).any(|other| other == word))
+}
 
 impl Flaw {
     pub fn at<T>(self, part: &str) -> Result<T, Found> {
@@ -53,7 +70,8 @@ impl Flaw {
             ),
             Flaw::TestedPipe => (
                 "a command that fails in a negated or tested pipe would let the check pass",
-                "Run the command first, then test its output: `a > out && ! grep X out`.",
+                "Run the command first, then test its output: `a > out && ! grep X out`. If `a` \
+                 fails when it finds nothing, as grep does: `a > out || true; ! grep X out`.",
             ),
             Flaw::Tested => (
                 "a failure of the command that `if` tests would let the check pass",
@@ -75,7 +93,19 @@ impl Flaw {
             Flaw::Handled => (
                 "what follows `||` would turn a failure into a pass",
                 "Leave it out, or end it with `exit 1`. A single step that may fail takes \
-                 `|| true`.",
+                 `|| true`, and a real fallback `if ! a; then b; fi`.",
+            ),
+            Flaw::Unheeded => (
+                "the failure is noted in a variable that nothing acts on",
+                "End the check with `exit $VARIABLE`.",
+            ),
+            Flaw::Input => (
+                "a shell that reads its commands from its input goes on after a failure",
+                "Give those commands as the check itself.",
+            ),
+            Flaw::Find => (
+                "find ignores the failure of a command that ends in `;`",
+                "End it with `{} +`, or pipe `find -print0` into `xargs -0 -n 1`.",
             ),
             Flaw::Background => (
                 "the failure of a background command would be lost",

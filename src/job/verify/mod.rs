@@ -5,6 +5,7 @@
 
 mod cmd;
 mod flaw;
+mod handling;
 mod obstacle;
 mod posix;
 mod syntax;
@@ -51,7 +52,7 @@ pub fn check_place(line: &str, dir: &Path) -> Result<()> {
     })
 }
 
-/// Why a fix round cannot mend a failed check, and what can, if that is so.
+/// Why the check could not judge the work, and what would mend that, if it is nothing that agy can.
 pub fn obstacle(line: &str, verify: &Verify, dir: &Path) -> Option<String> {
     obstacle::find(&read(os::shell_name(), line).ok()?, verify, dir)
 }
@@ -79,14 +80,9 @@ pub fn run(
         let _ = signals.send(Signal::Drained);
     })?;
     let exit = supervisor.watch(tree, 1)?;
-    let passed = exit.code == Some(0) && exit.stop.is_none();
-    Ok((
-        Verify {
-            passed,
-            exit_code: exit.code.map(i64::from),
-            rounds,
-            output: lock(&tail).last(OUTPUT_ROOM),
-        },
-        exit.stop,
-    ))
+    let (exit_code, output) = (exit.code.map(i64::from), lock(&tail).last(OUTPUT_ROOM));
+    let mut verify = Verify { passed: false, exit_code, rounds, output };
+    verify.passed =
+        exit_code == Some(0) && exit.stop.is_none() && obstacle(line, &verify, dir).is_none();
+    Ok((verify, exit.stop))
 }

@@ -11,22 +11,27 @@ const NOT_FOUND: [i64; 2] = [127, 9009];
 /// 128 + SIGPIPE.
 const BROKEN_PIPE: i64 = 141;
 
-/// What kept a failed check from judging the work in `dir`, and what to do about it.
+/// What kept a check from judging the work in `dir`, and what to do about it.
 pub fn find(steps: &Steps, verify: &Verify, dir: &Path) -> Option<String> {
-    if verify.exit_code == Some(BROKEN_PIPE) && steps.has_pipe {
+    // Python and Node catch the signal, and fail in words of their own.
+    let says_so = verify.exit_code != Some(0)
+        && steps.programs.iter().any(|program| program == "head")
+        && ["Broken pipe", "EPIPE"].iter().any(|words| verify.output.contains(words));
+    if steps.has_pipe && (verify.exit_code == Some(BROKEN_PIPE) || says_so) {
         return Some(
-            "That code means that the reader of a pipe, such as `head` or `grep -q`, stopped before \
-             its writer had finished, so the result is unknown. Use a reader that takes all its \
-             input, such as `tail` or plain `grep`"
+            "The reader of a pipe, such as `head` or `grep -q`, stopped before its writer had \
+             finished, so the result is unknown. Use a reader that takes all its input, such as \
+             `tail` or plain `grep`"
                 .into(),
         );
     }
     // A pipe or `|| exit 1` changes the code, and a redirection can drop the shell's complaint.
-    let by_code = verify.exit_code.is_some_and(|code| NOT_FOUND.contains(&code));
+    let by_code = verify.exit_code.is_some_and(|code| code == 0 || NOT_FOUND.contains(&code));
     let blamed = |program: &&String| {
         (by_code && !steps.changes_path) || os::shell_complains_of(program, &verify.output)
     };
-    let program = steps.programs.iter().filter(blamed).find(|name| is_missing(name, dir))?;
+    let programs = if verify.exit_code == Some(0) { &steps.inverted } else { &steps.programs };
+    let program = programs.iter().filter(blamed).find(|name| is_missing(name, dir))?;
     let path = env::var_os("PATH").unwrap_or_default();
     Some(format!(
         "The program `{}` was not found; this server's PATH is `{}`. Install it, add its folder to \

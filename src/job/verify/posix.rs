@@ -4,7 +4,11 @@
 //! the enclosing command returns. `-e` is suspended for all that runs left of `&&` or `||`, under
 //! `!` and in a condition.
 
-use super::flaw::{Flaw, Found, Steps};
+use super::flaw::{Flaw, Found, Steps, is_second_try};
+use super::handling::{
+    Handling, REPORTS, acts_on, handling_by, handling_of, is_compound, is_question, name_of,
+    noted_in, pipelines_of, reads_status,
+};
 use super::syntax::{Command, MAX_DEPTH, Pipeline, Statement, Word, is_assignment, parse};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -15,21 +19,15 @@ const NEVER_FAIL: [&str; 14] = [
     ":", "true", "echo", "printf", "sleep", "export", "local", "declare", "readonly", "unset",
     "set", "trap", "break", "continue",
 ];
-/// As a condition, these ask something; their failure is an answer.
-const QUESTIONS: [&str; 11] =
-    ["[", "test", "let", "grep", "egrep", "rg", "command", "which", "type", "hash", "read"];
-/// After a failure these show it or tidy up. They are no second way to pass.
-const REPORTS: [&str; 12] =
-    ["echo", "printf", "cat", "tail", "head", "ls", "tee", "grep", "sleep", "rm", "kill", "pkill"];
 /// These run the program that is named after their options.
-const WRAPPERS: [&str; 6] = ["env", "exec", "nice", "nohup", "time", "timeout"];
+const WRAPPERS: [&str; 7] = ["env", "exec", "nice", "nohup", "time", "timeout", "xargs"];
 const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
 
 pub fn read(line: &str, pipefail: bool) -> Result<Steps, Found> {
     let mut walk = Walk { options: Options { errexit: true, pipefail }, ..Walk::default() };
     walk.line(line, Place::LAST)?;
-    match (walk.switched_off, walk.waived) {
-        (Some(part), _) if !walk.exits_by_variable => Flaw::SwitchedOff.at(&part),
+    match (walk.noted.pop(), walk.waived) {
+        (Some((_, part)), _) => Flaw::Unheeded.at(&part),
         (_, Some(part)) if walk.steps.programs.is_empty() => Flaw::NeverFails.at(&part),
         _ => Ok(walk.steps),
     }
@@ -54,25 +52,6 @@ impl Place {
     const TESTED: Place = Place { seen: true, suspended: true };
 }
 
-/// What the commands that run after a failure make of it.
-#[derive(Clone, Copy, PartialEq)]
-enum Handling {
-    /// They end the shell or the function with a failure.
-    Exits,
-    Fails,
-    /// They say that the failure does not matter, or note it for later.
-    Waives,
-    Hides,
-    /// They try another way, whose status then counts.
-    FallsBack,
-}
-
-impl Handling {
-    fn fails(self) -> bool {
-        matches!(self, Handling::Exits | Handling::Fails)
-    }
-}
-
 /// Whether a part of the check can fail.
 type Walked = Result<bool, Found>;
 
@@ -83,9 +62,8 @@ struct Walk {
     functions: HashMap<String, Rc<Command>>,
     /// A part whose failure the check ignores on purpose.
     waived: Option<String>,
-    /// A `set` that turns an option off, which is sound if the check keeps its own status.
-    switched_off: Option<String>,
-    exits_by_variable: bool,
+    /// The variables in which a failure is noted and not yet acted on, and the parts that set them.
+    noted: Vec<(String, String)>,
     /// A background command that has not been killed.
     background: Option<String>,
     depth: usize,
@@ -114,6 +92,12 @@ impl Walk {
         }
     }
 
+    /// The same, for steps whose success would fail the check.
+    fn invert(&mut self, from: usize, part: &str) {
+        self.steps.inverted.extend(self.steps.programs.iter().skip(from).cloned());
+        self.waive(from, part);
+    }
+
     fn list(&mut self, list: &[Statement], place: Place) -> Walked {
         let mut can_fail = false;
         for (at, statement) in list.iter().enumerate() {
@@ -140,13 +124,21 @@ impl Walk {
         for (at, pipeline) in pipelines.iter().enumerate() {
             let handling = handling_by(pipeline, true);
             let jumps = matches!(name_of(pipeline), Some("break" | "continue"));
+            self.noted.retain(|(variable, _)| !acts_on(pipeline, variable));
+            let mut noted = None;
             if pipeline.on_failure && !open.is_empty() {
-                let steps = open.iter().filter(|step| !is_question(step)).count();
-                if handling == Handling::Hides || (steps > 1 && !handling.fails()) {
+                let steps: Vec<_> = open.iter().filter(|step| !is_question(step)).collect();
+                let is_hidden = match (handling, &steps[..]) {
+                    (Handling::Hides, _) => true,
+                    (Handling::FallsBack, [step]) => !is_second_try(&step.text, &pipeline.text),
+                    _ => steps.len() > 1 && !handling.fails(),
+                };
+                if is_hidden {
                     return Flaw::Handled.at(text);
                 } else if !handling.fails() {
                     self.waive(first_open, text);
                 }
+                noted = noted_in(pipeline).filter(|_| !steps.is_empty());
                 open.clear();
             } else if !pipeline.on_failure
                 && (jumps || handling_by(pipeline, false) == Handling::Exits)
@@ -154,8 +146,11 @@ impl Walk {
                 // In `a && exit 1`, a is a condition.
                 if open.iter().any(|test| test.commands.len() > 1) {
                     return Flaw::TestedPipe.at(text);
+                } else if jumps {
+                    self.waive(first_open, text);
+                } else {
+                    self.invert(first_open, text);
                 }
-                self.waive(first_open, text);
                 open.clear();
             }
             if open.is_empty() {
@@ -163,6 +158,7 @@ impl Walk {
             }
             let place = if at + 1 == pipelines.len() { place } else { Place::TESTED };
             let can_fail = self.pipeline(pipeline, place)?;
+            self.noted.extend(noted.map(|variable| (variable.into(), text.clone())));
             if can_fail && handling == Handling::Exits {
                 exits = true;
             } else if can_fail {
@@ -185,7 +181,10 @@ impl Walk {
         } else if pipeline.commands.len() > 1 {
             Flaw::TestedPipe.at(&pipeline.text)
         } else {
-            self.commands_of(pipeline, Place::TESTED).map(|_| true)
+            let first = self.steps.programs.len();
+            self.commands_of(pipeline, Place::TESTED)?;
+            self.steps.inverted.extend(self.steps.programs.iter().skip(first).cloned());
+            Ok(true)
         }
     }
 
@@ -217,8 +216,10 @@ impl Walk {
                 self.with_options(self.options, |walk| walk.list(list, place))
             }
             Command::If { test, then, otherwise } => {
-                self.condition(test, then, otherwise)?;
-                Ok(self.list(then, place)? | self.list(otherwise, place)?)
+                let noted = self.condition(test, then, otherwise)?;
+                let can_fail = self.list(then, place)? | self.list(otherwise, place)?;
+                self.noted.extend(noted.map(|variable| (variable.into(), text.into())));
+                Ok(can_fail)
             }
             Command::Loop { test, until, body } => {
                 if pipelines_of(test).any(|test| test.commands.len() > 1 && test.negated == *until)
@@ -247,15 +248,19 @@ impl Walk {
         can_fail
     }
 
-    fn condition(
+    /// Returns the variable in which a failure of the test is noted, if any.
+    fn condition<'a>(
         &mut self,
         test: &[Statement],
-        then: &[Statement],
-        otherwise: &[Statement],
-    ) -> Result<(), Found> {
+        then: &'a [Statement],
+        otherwise: &'a [Statement],
+    ) -> Result<Option<&'a str>, Found> {
+        let mut noted = None;
         for pipeline in pipelines_of(test) {
             let (failure, success) =
                 if pipeline.negated { (then, otherwise) } else { (otherwise, then) };
+            let last = pipelines_of(failure).last().filter(|_| !is_question(pipeline));
+            noted = noted.or(last.and_then(noted_in));
             let (failure, success) = (handling_of(failure, false), handling_of(success, false));
             if !failure.fails() && pipeline.commands.len() > 1 {
                 return Flaw::TestedPipe.at(&pipeline.text);
@@ -265,11 +270,13 @@ impl Walk {
             if can_fail && failure == Handling::Hides && !success.fails() && !is_question(pipeline)
             {
                 return Flaw::Tested.at(&pipeline.text);
+            } else if !failure.fails() && success.fails() {
+                self.invert(first, &pipeline.text);
             } else if !failure.fails() {
                 self.waive(first, &pipeline.text);
             }
         }
-        Ok(())
+        Ok(noted)
     }
 
     fn simple(&mut self, assignments: &[Word], words: &[Word], text: &str, place: Place) -> Walked {
@@ -286,6 +293,16 @@ impl Walk {
         if words.iter().any(|word| !word.substitutions.is_empty()) {
             self.waived.get_or_insert_with(|| text.into());
         }
+        if matches!(&*words[0].text, "[" | "test") {
+            // In `test -z "$(a)"`, an `a` that is missing prints nothing.
+            let statements = words.iter().flat_map(|word| word.substitutions.iter().flatten());
+            let alone = statements.filter(|statement| statement.pipelines.len() == 1);
+            for command in alone.flat_map(|statement| &statement.pipelines[0].commands) {
+                let Command::Simple { words, .. } = command else { continue };
+                let names = words.first().map(|word| word.text.clone());
+                self.steps.inverted.extend(names.filter(|name| !NEVER_FAIL.contains(&&**name)));
+            }
+        }
         let words: Vec<&str> = words.iter().map(|word| &*word.text).collect();
         let words = unwrapped(&words);
         let [name, arguments @ ..] = words else { return Ok(false) };
@@ -295,28 +312,27 @@ impl Walk {
             return can_fail;
         }
         match (*name, arguments) {
-            ("set", _) => {
-                let (options, _) = with_flags(self.options, arguments);
-                // The check's own way of keeping its status cannot be followed, so the options stay.
-                if (self.options.errexit && !options.errexit)
-                    || (self.options.pipefail && !options.pipefail)
-                {
-                    self.switched_off = Some(text.into());
-                }
-                self.options.errexit |= options.errexit;
-                self.options.pipefail |= options.pipefail;
+            ("set", _) => self.options = with_flags(self.options, arguments).0,
+            ("shopt", _)
+                if arguments.iter().any(|word| matches!(*word, "errexit" | "pipefail")) =>
+            {
+                return Flaw::SwitchedOff.at(text);
             }
             ("exit" | "return", ["0"]) => return Ok(false),
-            ("exit", [code]) => self.exits_by_variable |= code.starts_with('$') && *code != "$?",
-            ("trap", [action, .., "EXIT" | "ERR" | "0"]) if action.ends_with("exit 0") => {
+            ("trap", [action, .., "EXIT" | "ERR" | "0"]) if action.contains("exit 0") => {
                 return Flaw::SwitchedOff.at(text);
+            }
+            ("find", [.., ";"]) if !arguments.iter().any(|word| REPORTS.contains(word)) => {
+                return Flaw::Find.at(text);
             }
             ("kill" | "pkill", _) => self.background = None,
             // Only for a single process does `wait` return the status.
             ("wait", [] | ["-n"] | [_, _, ..]) if self.background.is_some() => {
                 return Flaw::Background.at(self.background.as_deref().unwrap_or(text));
             }
-            ("." | "source", _) => self.steps.changes_path = true,
+            ("." | "source" | "command" | "which" | "type" | "hash", _) => {
+                self.steps.changes_path = true
+            }
             ("eval", _) => {
                 self.steps.changes_path = true;
                 return self.line(&arguments.join(" "), self.within(place));
@@ -326,13 +342,13 @@ impl Walk {
         if NEVER_FAIL.contains(name) {
             return Ok(false);
         }
-        self.inner_shell(words)?;
+        self.inner_shell(words, text)?;
         self.steps.programs.push((*name).into());
         Ok(true)
     }
 
     /// Follows `sh -c LINE`, which starts without our options, wherever it stands in a command.
-    fn inner_shell(&mut self, words: &[&str]) -> Result<(), Found> {
+    fn inner_shell(&mut self, words: &[&str], text: &str) -> Result<(), Found> {
         let is_shell =
             |word: &&str| word.rsplit('/').next().is_some_and(|name| SHELLS.contains(&name));
         let Some(at) = words.iter().position(is_shell) else { return Ok(()) };
@@ -340,6 +356,9 @@ impl Walk {
         let (options, flags) = with_flags(Options::default(), arguments);
         let has_line =
             arguments[..flags].iter().any(|flag| !flag.starts_with("--") && flag.contains('c'));
+        if at == 0 && flags >= arguments.len() && !arguments.contains(&"--version") {
+            return Flaw::Input.at(text);
+        }
         let Some(line) = arguments.get(flags).filter(|_| has_line) else { return Ok(()) };
         let first = self.steps.programs.len();
         self.with_options(options, |walk| walk.line(line, Place::LAST))?;
@@ -384,66 +403,4 @@ fn unwrapped<'a>(mut words: &'a [&'a str]) -> &'a [&'a str] {
         words = &rest[at..];
     }
     words
-}
-
-fn pipelines_of(list: &[Statement]) -> impl Iterator<Item = &Pipeline> {
-    list.iter().flat_map(|statement| &statement.pipelines)
-}
-
-/// The program of a pipeline that is one simple command. An assignment's is empty.
-fn name_of(pipeline: &Pipeline) -> Option<&str> {
-    let [Command::Simple { words, .. }] = &pipeline.commands[..] else { return None };
-    Some(words.first().map_or("", |word| &word.text))
-}
-
-fn is_question(pipeline: &Pipeline) -> bool {
-    name_of(pipeline).is_some_and(|name| QUESTIONS.contains(&name))
-}
-
-/// Whether its commands run in the shell itself, and so have been judged one by one.
-fn is_compound(pipeline: &Pipeline) -> bool {
-    !matches!(pipeline.commands[..], [Command::Simple { .. } | Command::Subshell(_)] | [_, _, ..])
-}
-
-/// Whether these statements act on the status of the one before them. Printing it is not enough.
-fn reads_status(list: &[Statement]) -> bool {
-    let acts_on = |pipeline: &Pipeline, variable: &str| {
-        let acts = name_of(pipeline)
-            .map_or(pipeline.text.contains("exit"), |name| !REPORTS.contains(&name));
-        acts && pipeline.text.replace("${", "$").contains(&format!("${variable}"))
-    };
-    let mut pipelines = pipelines_of(list);
-    pipelines.next().is_some_and(|first| match first.text.strip_suffix("=$?") {
-        Some(variable) => {
-            pipelines.any(|later| acts_on(later, variable.trim_start_matches("local ")))
-        }
-        None => first.text == "exit" || acts_on(first, "?"),
-    })
-}
-
-/// `just_failed` says that `$?` still holds the failure.
-fn handling_of(list: &[Statement], just_failed: bool) -> Handling {
-    let just_failed = just_failed && pipelines_of(list).count() == 1;
-    pipelines_of(list).last().map_or(Handling::Hides, |last| handling_by(last, just_failed))
-}
-
-fn handling_by(pipeline: &Pipeline, just_failed: bool) -> Handling {
-    let words = match pipeline.commands.last().filter(|_| !pipeline.negated) {
-        Some(Command::Simple { words, .. }) => words,
-        Some(Command::Group(list)) => return handling_of(list, just_failed),
-        Some(Command::Subshell(list)) => {
-            let inner = handling_of(list, just_failed);
-            return if inner == Handling::Exits { Handling::Fails } else { inner };
-        }
-        _ => return Handling::FallsBack,
-    };
-    match words.iter().map(|word| &*word.text).collect::<Vec<_>>()[..] {
-        ["exit" | "return", "0"] => Handling::Hides,
-        ["exit" | "return"] | ["exit" | "return", "$?"] if !just_failed => Handling::Hides,
-        ["exit" | "return", ..] => Handling::Exits,
-        ["false"] => Handling::Fails,
-        [] | ["true" | ":" | "break" | "continue", ..] => Handling::Waives,
-        [name, ..] if REPORTS.contains(&name) => Handling::Hides,
-        _ => Handling::FallsBack,
-    }
 }

@@ -199,21 +199,22 @@ impl<'a> Parser<'a> {
     }
 
     fn command(&mut self) -> Option<Command> {
-        let test = |name: &str| Command::Simple {
+        let test = |name: &str, substitutions| Command::Simple {
             assignments: Vec::new(),
-            words: vec![Word { text: name.into(), ..Word::default() }],
+            words: vec![Word { text: name.into(), substitutions }],
         };
         let command = if self.arithmetic() {
-            test("let")
+            test("let", Vec::new())
         } else if self.eat("(") {
             Command::Subshell(self.list_until(")")?)
         } else if self.keyword("{") {
             Command::Group(self.list_until("}")?)
         } else if self.keyword("[[") {
+            let mut substitutions = Vec::new();
             while !self.keyword("]]") {
-                self.word_or_sign()?;
+                substitutions.extend(self.word_or_sign()?.substitutions);
             }
-            test("test")
+            test("test", substitutions)
         } else if self.keyword("if") {
             self.branches()?
         } else if let Some(kind) = ["while", "until"].into_iter().find(|w| self.keyword(w)) {
@@ -259,8 +260,12 @@ impl<'a> Parser<'a> {
         Some(())
     }
 
-    fn word_or_sign(&mut self) -> Option<()> {
-        if self.rest.starts_with(ends_word) { self.next().map(drop) } else { self.word().map(drop) }
+    fn word_or_sign(&mut self) -> Option<Word> {
+        if self.rest.starts_with(ends_word) {
+            self.next().map(|_| Word::default())
+        } else {
+            self.word()
+        }
     }
 
     fn branches(&mut self) -> Option<Command> {

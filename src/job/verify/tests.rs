@@ -28,7 +28,17 @@ const SOUND: &[&str] = &[
     "no || no",
     "no || status=$?; ok; exit $status",
     "no && ok; status=$?; ok; exit $status",
-    "set +e; no; status=$?; ok; exit \"$status\"",
+    "set +e; no; status=$?; ok || true; exit \"$status\"",
+    "set +e; no; a=$?; ok; b=$?; exit $((a + b))",
+    "set +e; no; status=$?; set -e; ok; exit $status",
+    "no || status=1; ok || status=1; exit $status",
+    "for x in a b; do no || { echo $x; failed=1; }; done; [ -z \"$failed\" ]",
+    "if ! no; then failed=1; fi; if [ -n \"$failed\" ]; then exit 1; fi",
+    "name=$(no) || name=unknown; no",
+    "no ci || no install",
+    "no --all || env X=1 no",
+    "find . -maxdepth 0 -exec false {} +",
+    "find . -name nothing -exec rm {} \\; && no",
     "no && ok; status=$?; ok; [ ${status} = 0 ]",
     "no && ok; if [ $? != 0 ]; then exit 1; fi",
     "no && ok; exit",
@@ -129,9 +139,22 @@ const HIDDEN: &[(&str, Flaw)] = &[
     ("no && ok || true; ok", Handled),
     ("no &", Background),
     ("no & ok & wait", Background),
-    ("set +e; no; ok", SwitchedOff),
-    ("set +e; no; ok; exit $?", SwitchedOff),
-    ("set +o pipefail; no | ok", SwitchedOff),
+    ("set +e; no; ok", Sequence),
+    ("set +e; no; ok; exit $?", Sequence),
+    ("set +e; no; ok; status=$?; exit $status", Sequence),
+    ("set +e; no; a=$?; ok; b=$?; exit $b", Sequence),
+    ("set +e; no; status=$?; ok; status=$?; exit $status", Sequence),
+    ("set +o pipefail; no | ok", Pipe),
+    ("shopt -u -o errexit; no; ok", SwitchedOff),
+    ("trap 'ok; exit 0;' EXIT; no", SwitchedOff),
+    ("ok; no || status=$?", Unheeded),
+    ("no || status=$?; echo $status; ok", Unheeded),
+    ("if ! no; then failed=1; fi; ok", Unheeded),
+    ("no || ok", Handled),
+    ("no compose run || ok compose logs", Handled),
+    ("bash <<END\nfalse\ntrue\nEND", Input),
+    ("echo 'false; true' | sh", Input),
+    ("find . -maxdepth 0 -exec false {} \\;", Find),
     ("no || true", NeverFails),
     ("echo \"$(no)\"", NeverFails),
     ("export X=`no`", NeverFails),
@@ -224,7 +247,8 @@ fn cmd_needs_every_step_joined_by_and() {
         ("no || exit /b 1 & ok", None),
         ("no || (echo failed & exit 1)", None),
         ("no & if errorlevel 1 exit 1", None),
-        ("no || ok", None),
+        ("no ci || no install", None),
+        ("no || ok", Some(Handled)),
         ("for %x in (a b) do no %x || exit 1", None),
         ("no\nok", Some(SeveralLines)),
         ("no | more", Some(Pipe)),
@@ -251,6 +275,19 @@ fn the_programs_are_those_whose_failure_counts() {
         ("docker run image sh -c 'make'", &["docker"]),
     ] {
         assert_eq!(read("bash", line).unwrap().programs, programs, "{line}");
+    }
+}
+
+#[test]
+fn those_whose_failure_would_pass_are_listed_apart() {
+    for (line, inverted) in [
+        ("make && ! rg TODO", &["rg"][..]),
+        ("test -z \"$(gofmt -l . | sort)\"", &["gofmt", "sort"]),
+        ("[[ -z $(gofmt -l .) ]]", &["gofmt"]),
+        ("if rg TODO; then exit 1; fi; rg FIXME && exit 1; make", &["rg", "rg"]),
+        ("make -j$(nproc); [ \"$(nproc || echo 1)\" -gt 0 ]; lint || true", &[]),
+    ] {
+        assert_eq!(read("bash", line).unwrap().inverted, inverted, "{line}");
     }
 }
 
