@@ -77,17 +77,20 @@ impl Cleanup<'_> {
             }
         }
         for (root, jobs) in by_project {
-            let _ = self.remove_expired(root, jobs);
+            let project = root.map(|root| self.project(self.finished, root));
+            let _ = self.remove_expired(project.as_ref(), jobs);
+            // It may take long, so no undo in another project waits for it.
+            let _ = project.map(|project| project.tidy());
         }
     }
 
-    fn remove_expired(&self, root: Option<PathBuf>, mut jobs: Vec<Job>) -> io::Result<()> {
+    fn remove_expired(&self, project: Option<&Project>, mut jobs: Vec<Job>) -> io::Result<()> {
         let _held = term::lock(&self.finished.config)?;
         // An undo may have renewed one meanwhile.
         jobs.retain(|job| self.is_due(job).unwrap_or(false));
         // Snapshots go first, so that none outlives its job.
-        if let Some(root) = root {
-            self.project(self.finished, root).forget(&tracking::owners(&jobs))?;
+        if let Some(project) = project {
+            project.forget(&tracking::owners(&jobs))?;
         }
         jobs.iter().for_each(|job| _ = remove(job));
         Ok(())

@@ -6,7 +6,7 @@ use super::{Job, State, policy, queue, term};
 use crate::config::Access;
 use crate::os;
 use crate::util::error::{Reason, Result};
-use crate::workspace::{Project, Restored, Selection};
+use crate::workspace::{Project, Restored, Selection, Summary};
 use std::fs::File;
 use std::io;
 
@@ -16,6 +16,8 @@ struct Ended {
     spec: Spec,
     /// How many files it changed. None if it did not get far enough to change any.
     reported: Option<u64>,
+    /// What its report would have said of changes that were recorded after it was written.
+    late_warnings: Vec<String>,
 }
 
 impl Job {
@@ -27,32 +29,34 @@ impl Job {
             )));
         };
         let spec = self.spec()?;
-        let reported = match finished.outcome.total_files {
-            None if spec.access != Access::Read => self.record_late(&spec)?,
-            total => finished.outcome.tracked.then_some(total.unwrap_or(0)),
-        };
-        Ok(Ended { spec, reported })
-    }
-
-    /// Records the changes of a job that could not, as after a crash. Returns how many there are.
-    fn record_late(&self, spec: &Spec) -> Result<Option<u64>> {
-        // A folder that is gone would read as one from which the job deleted everything.
-        let tracking =
-            Tracking::resume(self, spec).filter(|tracking| tracking.tracker.dir.is_dir());
-        let summary = tracking.map(|mut tracking| tracking.tracker.conclude(false, &|| false));
-        match summary.transpose()?.flatten() {
-            Some(summary) => Ok(Some(summary.files.len() as u64)),
-            None => Err(Reason::NotFound.because(format!(
-                "The changes of job {} could not be recorded; its report says why.",
-                self.id
-            ))),
+        if finished.outcome.total_files.is_none() && spec.access != Access::Read {
+            let Summary { files, warnings } = self.record_late(&spec)?;
+            return Ok(Ended { spec, reported: Some(files.len() as u64), late_warnings: warnings });
         }
+        let reported = finished.outcome.tracked.then(|| finished.outcome.total_files.unwrap_or(0));
+        Ok(Ended { spec, reported, late_warnings: Vec::new() })
     }
 
-    /// The diff of the paths under `within`, for a reader at `offset`.
-    pub fn diff(&self, within: &str, offset: u64) -> Result<Option<File>> {
-        let Ended { spec, reported } = self.ended()?;
-        reported.map(|files| self.project(&spec).diff(files, within, offset)).transpose()
+    /// Records the changes of a job that could not, as after a crash.
+    fn record_late(&self, spec: &Spec) -> Result<Summary> {
+        // A folder that is gone would read as one from which the job deleted everything.
+        if let Some(Tracking { mut tracker, .. }) = Tracking::resume(self, spec)
+            && (tracker.dir.is_dir() || tracker.is_concluded()?)
+            && let Some(summary) = tracker.conclude(false, &|| false)?
+        {
+            return Ok(summary);
+        }
+        Err(Reason::NotFound.because(format!(
+            "The changes of job {} could not be recorded; its report says why.",
+            self.id
+        )))
+    }
+
+    /// The diff of the paths under `within`, for a reader at `offset`, and warnings.
+    pub fn diff(&self, within: &str, offset: u64) -> Result<Option<(File, Vec<String>)>> {
+        let Ended { spec, reported, late_warnings } = self.ended()?;
+        let diff = reported.map(|files| self.project(&spec).diff(files, within, offset));
+        Ok(diff.transpose()?.map(|diff| (diff, late_warnings)))
     }
 
     pub fn undo(&self, selection: &Selection) -> Result<Restored> {
@@ -71,7 +75,7 @@ impl Job {
         write: impl FnOnce(&Project, Option<u64>, &[String]) -> Result<Restored>,
     ) -> Result<Restored> {
         policy::check_access(&self.config, Access::Edit, tool)?;
-        let Ended { spec, reported } = self.ended()?;
+        let Ended { spec, reported, late_warnings } = self.ended()?;
         let turns = if spec.isolate { self.isolated_turns(&spec) } else { Vec::new() };
         if reported.is_none() && turns.is_empty() {
             return Ok(Restored::default());
@@ -88,6 +92,7 @@ impl Job {
         let mut restored = write(&self.project(&spec), reported, &owners(&turns));
         if let Ok(restored) = &mut restored {
             restored.warnings.extend(not_renewed.map(|error| error.message));
+            restored.warnings.extend(late_warnings);
         }
         // A claim that stays behind is dead once the lock is free, and the next writer clears it.
         let _ = queue::end_restore(self);

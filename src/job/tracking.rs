@@ -13,7 +13,7 @@ use crate::util::error::{Reason, Result};
 use crate::util::spawn;
 use crate::workspace::{self, Isolation, Project, Tracker};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -43,6 +43,14 @@ impl Job {
                 && turn.spec().is_ok_and(|other| other.isolate && other.cwd == spec.cwd)
         };
         conversations::jobs(&self.config, &conversation).filter(alike).collect()
+    }
+
+    fn follows_a_failed_check(&self) -> bool {
+        let conversation = self.conversation().unwrap_or_default();
+        let turns = conversations::jobs(&self.config, &conversation);
+        let mut checks = (turns.filter(|turn| turn.id < self.id))
+            .filter_map(|turn| turn.result().ok()??.outcome.verify);
+        checks.next().is_some_and(|check| !check.passed)
     }
 
     /// Whether it made changes in a copy that never reached the project.
@@ -77,6 +85,26 @@ pub fn check_follow_up(turns: &[Job], next: &Spec) -> Result<()> {
     Ok(())
 }
 
+/// What a job that works in `dir` may write besides the files there.
+fn further_paths(config: &Config, spec: &Spec, dir: &Path) -> Vec<PathBuf> {
+    let writable = |added: &&PathBuf| spec.access != Access::Read && !os::is_within(added, dir);
+    let mut paths: Vec<_> = spec.add_dirs.iter().filter(writable).cloned().collect();
+    let leaves_sandbox = spec.access == Access::Full
+        || spec.verify_command.is_some()
+        || !spec.allow_commands.is_empty();
+    // A repository of dotfiles above the project is not its repository.
+    let home = os::resolve_existing_part(&config.home);
+    let mut above = dir.ancestors().take_while(|above| !os::is_within(&home, above));
+    if leaves_sandbox
+        && !spec.isolate
+        && let Some(top) = above.find(|above| above.join(".git").exists())
+    {
+        paths.extend((top != dir).then(|| top.into()));
+        paths.extend(["config", "hooks"].map(|name| top.join(".git").join(name)));
+    }
+    paths
+}
+
 pub struct Tracking {
     pub tracker: Tracker,
     /// The folder that holds the job's copy.
@@ -109,10 +137,9 @@ impl Tracking {
         private
             .extend([work_dir(config), os::resolve_existing_part(Store::new(&config.home).root())]);
         let mut tracker = Tracker::new(job.project(spec), dir, private);
-        tracker
-            .further_dirs
-            .extend(spec.add_dirs.iter().filter(|_| spec.access != Access::Read).cloned());
+        tracker.further = further_paths(config, spec, &tracker.dir);
         tracker.check = spec.verify_command.clone().unwrap_or_default();
+        tracker.is_fixing = spec.is_follow_up() && job.follows_a_failed_check();
         Tracking { tracker, holder, removal: None }
     }
 
@@ -199,8 +226,9 @@ impl Tracking {
             }
             Err(error) if self.holder.as_ref().is_some_and(|holder| holder.exists()) => {
                 draft.fail(Reason::Incomplete.because(format!(
-                    "The job's changes could not be saved: {error}. They are still in {}; take \
-                     them from there, then remove it.",
+                    "The job's changes could not be saved: {error}. They are still in {}. Once that \
+                     is mended, antigravity_job_diff and antigravity_job_apply save them from there, \
+                     so remove nothing before that.",
                     self.tracker.dir.display()
                 )));
             }

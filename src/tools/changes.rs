@@ -15,12 +15,13 @@ const UNMATCHED: &str = "The job changed nothing under that path, which is relat
 pub fn diff(call: &Call) -> Result<Reply> {
     let offset = call.args.number("offset").unwrap_or(0);
     let within = call.args.text("path");
-    let Some(file) = call.job()?.diff(within.unwrap_or_default(), offset)? else {
+    let Some((file, mut warnings)) = call.job()?.diff(within.unwrap_or_default(), offset)? else {
         return Ok(json!({"diff": ""}).into());
     };
     let total = file.metadata()?.len();
-    let warning = (within.is_some() && total == 0).then_some(UNMATCHED);
-    let mut reply = without_empty(json!({"warnings": Vec::from_iter(warning)}));
+    warnings.extend((within.is_some() && total == 0).then(|| UNMATCHED.into()));
+    let warnings: Vec<_> = warnings.iter().map(|warning| clip(warning, 1500)).collect();
+    let mut reply = without_empty(json!({"warnings": warnings}));
     let room = Room::within(MAX_REPLY, &reply);
     let (page, next_offset) =
         room.page(total, offset, |length| read_range(&file, offset, length))?;
@@ -34,10 +35,7 @@ pub fn diff(call: &Call) -> Result<Reply> {
 pub fn undo(call: &Call) -> Result<Reply> {
     let selection = match (call.args.list("paths"), call.args.is_on("all")) {
         (None, false) => Selection::Attributed,
-        (None | Some([]), true) => Selection::All,
-        (Some([]), false) => {
-            return Err(invalid("paths is empty. Name what to undo, or leave paths out."));
-        }
+        (None, true) => Selection::All,
         (Some(paths), false) => Selection::Paths(paths),
         (Some(_), true) => return Err(invalid("Give either paths or all, not both.")),
     };

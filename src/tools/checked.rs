@@ -101,7 +101,7 @@ fn is_absent(arg: &Arg, value: &Value) -> bool {
             (text.trim(), arg.kind),
             ("", _) | ("[]", Kind::Texts | Kind::Dirs) | ("{}", Kind::Schema)
         ),
-        Value::Array(items) => items.is_empty(),
+        Value::Array(items) => items.iter().all(|item| item == ""),
         Value::Object(fields) => fields.is_empty(),
         _ => false,
     }

@@ -61,10 +61,13 @@ pub fn excerpt(text: &str, room: usize) -> String {
         .join(" ")
 }
 
+pub const MOST_NAMED: usize = 8;
+
 /// The first few names, and how many more there are.
 pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     let mut names = names.into_iter();
-    let shown: Vec<_> = names.by_ref().take(8).map(|name| clip(name.as_ref(), 300)).collect();
+    let shown: Vec<_> =
+        names.by_ref().take(MOST_NAMED).map(|name| clip(name.as_ref(), 300)).collect();
     match names.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

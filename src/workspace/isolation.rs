@@ -1,12 +1,13 @@
 //! A private copy of a project, uncommitted work included, for a job to work in.
 
-use super::archive::{Archive, Objects};
+use super::archive::{Archive, Note, Objects};
 use super::changes;
 use super::ignored::{DEPENDENCIES, Ignored};
 use super::node::{self, Entry, Node, ObjectId};
 use super::project::any_unapplied;
 use super::snapshot::names::is_never_a_change;
 use super::snapshot::{OnStop, Scope, Walk};
+use super::track::hidden;
 use super::{
     Project, Relative, Tracker, check_stop, git, history, join, on_disk, relative, shown, writer,
 };
@@ -105,7 +106,7 @@ impl Isolation {
             } else {
                 objects.nearest(source, &self.inner)?.as_ref().and_then(Entry::listing)
             };
-            let seed = last_turn(archive, objects, turns)?
+            let seed = last_turn(archive, objects, &project.owner, turns)?
                 .or(current)
                 .ok_or_else(|| io::Error::other("it cannot be read"))
                 .at(&project.root)?;
@@ -141,10 +142,12 @@ impl Isolation {
 }
 
 /// The last of these turns' start with its changes made, if any of their work is unapplied. What a
-/// check built is not in it, since the project never gets that.
+/// check built is not in it, since the project never gets that. Its ignored files are in it as if
+/// they were source, so the `heir` is told to hide them too.
 fn last_turn(
     archive: &Archive,
     objects: &mut Objects,
+    heir: &str,
     turns: &[String],
 ) -> io::Result<Option<ObjectId>> {
     let mut last = None;
@@ -153,7 +156,10 @@ fn last_turn(
     }
     let unapplied = any_unapplied(archive, turns)?;
     let Some((_, start, owner)) = last.filter(|_| unapplied) else { return Ok(None) };
-    let made = archive.changes(owner)?.into_iter().map(|record| (record.path, record.change));
+    let records = archive.changes(owner)?;
+    let hidden: Vec<_> = hidden::find(archive, objects, owner, &records)?.into_keys().collect();
+    archive.set_note(heir, Note::Hidden, &hidden)?;
+    let made = records.into_iter().map(|record| (record.path, record.change));
     changes::make_in(objects, &[], Some(start), &made.collect()).map(Some)
 }
 

@@ -53,7 +53,8 @@ impl Project {
             some_of(steps.iter().filter(|(_, step)| !is_saved(step.old)).map(|(at, _)| shown(at)));
         let set_aside = (!unsaved.is_empty()).then(|| {
             format!(
-                "Too large to save, so what these held is in {} until the job expires: {unsaved}.",
+                "These could not be saved, so what they held is in {} until the job expires: \
+                 {unsaved}.",
                 aside.display()
             )
         });

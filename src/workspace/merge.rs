@@ -1,11 +1,13 @@
 //! Merging the bytes of files, by asking git about copies in a scratch folder.
 
-use super::git;
 use super::restore::endings::{are_alike, converted, is_crlf};
+use super::{diff, git};
 use crate::os;
 use crate::util::error::At;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
+
+const ALWAYS_TRIED: usize = 1 << 20;
 
 /// Removed when dropped. The archive's lock keeps a job from having two at once.
 struct Scratch(PathBuf);
@@ -51,6 +53,9 @@ pub fn merge(sides @ [current, base, other]: [&[u8]; 3], scratch: &Path) -> io::
     } else if are_alike(current, other) {
         return Ok(Merged::Converted(current.into()));
     }
+    if [current, other].iter().any(|side| is_far_from(side, base)) {
+        return Ok(Merged::Conflict);
+    }
     let (merged, uniform) = (by_git(sides, scratch)?, sides.map(|side| converted(side, crlf)));
     match merged {
         Merged::Conflict if uniform != sides => {
@@ -58,6 +63,12 @@ pub fn merge(sides @ [current, base, other]: [&[u8]; 3], scratch: &Path) -> io::
         }
         _ => Ok(merged),
     }
+}
+
+/// Whether git could take minutes to compare the two.
+fn is_far_from(side: &[u8], base: &[u8]) -> bool {
+    let text = |bytes| String::from_utf8_lossy(&converted(bytes, false)).into_owned();
+    side.len().max(base.len()) > ALWAYS_TRIED && diff::is_costly(&text(base), &text(side))
 }
 
 fn by_git(sides: [&[u8]; 3], scratch: &Path) -> io::Result<Merged> {

@@ -29,7 +29,7 @@ pub use isolation::{Isolation, remove_copy};
 pub use listing::list_files;
 pub use project::Project;
 pub use restore::{Restored, Selection};
-pub use summary::FileChange;
+pub use summary::{FileChange, Summary};
 pub use track::witness::Witness;
 pub use tracker::Tracker;
 
@@ -49,9 +49,20 @@ fn ancestors(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     (0..path.len()).filter(|&at| path[at] == b'/').map(|at| &path[..at])
 }
 
+/// Those folders, and then the path itself.
+fn with_ancestors(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    ancestors(path).chain([path])
+}
+
 /// The folder that holds a path. For the root, that is the root.
 fn parent(path: &[u8]) -> &[u8] {
     ancestors(path).next_back().unwrap_or_default()
+}
+
+/// A name's end from its last dot on, or nothing.
+fn ending(path: &[u8]) -> &[u8] {
+    let name = last_name(path);
+    name.iter().rposition(|&byte| byte == b'.').map_or(&[], |at| &name[at..])
 }
 
 fn last_name(path: &[u8]) -> &[u8] {

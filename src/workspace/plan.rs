@@ -141,6 +141,12 @@ impl<'a, 'db> Inspector<'a, 'db> {
         merging: Merging,
         plan: &mut Plan,
     ) -> io::Result<()> {
+        // Nothing can be made of a stamp, so the file is not read, which would store it.
+        if !node::is_saved(new) {
+            let now = self.metadata(path)?.map(|file| snapshot::unsaved(&file));
+            plan.unsaved.extend((now != new).then(|| path.clone()));
+            return Ok(());
+        }
         let now = self.look(path)?;
         let target = match (old, now, new) {
             _ if now == new => now,
@@ -290,8 +296,8 @@ impl<'a, 'db> Inspector<'a, 'db> {
 }
 
 /// A file that is too large to save can still be replaced by a saved one, and is then set aside.
-/// Nothing is gained by removing one, and nothing can be made of a stamp.
+/// Nothing is gained by removing one.
 fn is_beyond_saving(Change { old, new }: Change) -> bool {
     let replaces_file = matches!(old, Some(Node::Unsaved { stamp: 1.. })) && new.is_some();
-    !(node::is_saved(new) && (node::is_saved(old) || replaces_file))
+    !(node::is_saved(old) || replaces_file)
 }

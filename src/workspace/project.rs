@@ -1,20 +1,17 @@
 //! One job's view of one project, and the questions that its recorded changes answer.
 
-use super::archive::{Archive, Origin, Place, Recorded};
-use super::node::{self, Node};
-use super::{Relative, diff, is_under, relative};
+use super::archive::{Archive, Place, Recorded};
+use super::track::hidden;
+use super::{Relative, diff, is_under, relative, shown};
 use crate::os;
 use crate::util::error::{At, Reason, Result};
 use crate::util::hash;
 use crate::util::text::lossy;
-use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
 const IGNORED_OWNER: &str = "/ignored";
-const IGNORED: &str = "ignored, so it is not shown";
-const MOVED: &str = "moved from an ignored or unsaved place, so it is not shown";
 
 #[derive(Clone)]
 pub struct Project {
@@ -94,7 +91,6 @@ impl Project {
         Ok(File::open(&path).at(&path)?)
     }
 
-    /// An ignored file may hold secrets, so it is named and never shown.
     fn write_diff(
         &self,
         archive: &Archive,
@@ -102,36 +98,22 @@ impl Project {
         within: &str,
         out: &mut dyn io::Write,
     ) -> io::Result<()> {
-        let (objects, marks) = (&mut archive.objects()?, archive.marks(&self.owner)?);
-        let (unlisted, typed) = (archive.changes(&self.ignored_owner())?, self.typed_path(within));
+        let (objects, typed) = (&mut archive.objects()?, self.typed_path(within));
         let wanted = |record: &Recorded| {
             record.change.of_files().filter(|_| is_named_by(&record.path, &typed))
         };
-        let mut deleted: HashSet<_> = unlisted
-            .iter()
-            .filter(|record| record.change.new.is_none())
-            .filter_map(|record| record.change.old?.content())
-            .collect();
-        deleted.remove(&objects.put(b"")?);
+        let hidden = hidden::find(archive, objects, &self.owner, records)?;
         for record in records {
             let Some(change) = wanted(record) else { continue };
-            let mut is_ignored = false;
-            for mark in [marks.first(), marks.last()].into_iter().flatten() {
-                let entry = objects.nearest(mark.listing, &record.path)?;
-                is_ignored |= node::is_ignored(entry.map(|entry| entry.node));
-            }
-            let was_ignored = record.origin == Origin::Moved
-                || change.new.and_then(Node::content).is_some_and(|new| deleted.contains(&new));
-            match (is_ignored, was_ignored) {
-                (true, _) => diff::name_only(out, &record.path, IGNORED)?,
-                (_, true) => diff::name_only(out, &record.path, MOVED)?,
-                _ => diff::write(objects, &record.path, change, out)?,
+            match hidden.get(&shown(&record.path)) {
+                Some(why) => diff::name_only(out, &record.path, why)?,
+                None => diff::write(objects, &record.path, change, out)?,
             }
         }
         // A build may have rewritten thousands, so they are named only for one who asks.
-        let unlisted =
-            unlisted.iter().filter(|record| !within.is_empty() && wanted(record).is_some());
-        unlisted.into_iter().try_for_each(|record| diff::name_only(out, &record.path, IGNORED))
+        let unlisted = archive.changes(&self.ignored_owner())?;
+        (unlisted.iter().filter(|record| !within.is_empty() && wanted(record).is_some()))
+            .try_for_each(|record| diff::name_only(out, &record.path, hidden::IGNORED))
     }
 
     /// A path as a user gives it, relative or absolute. None if it is outside the project.
@@ -144,7 +126,7 @@ impl Project {
         self.with_archive(|archive| any_unapplied(archive, owners))
     }
 
-    /// Removes the snapshots of these jobs of the project.
+    /// Removes the snapshots of these jobs of the project. Traces of them stay until `tidy`.
     pub fn forget(&self, owners: &[String]) -> io::Result<()> {
         self.with_archive(|archive| {
             self.finish_journal(archive)?;

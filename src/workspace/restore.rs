@@ -9,8 +9,8 @@ pub use select::Selection;
 use super::archive::{Archive, Place, Recorded};
 use super::changes::Changes;
 use super::plan::{Inspector, Plan};
-use super::track::unlisted::in_brief;
-use super::{Project, node, shown};
+use super::track::{databases, in_brief};
+use super::{Project, Relative, node, shown};
 use crate::util::error::{Error, Reason, Result};
 use crate::util::text::some_of;
 use select::Selector;
@@ -100,11 +100,8 @@ impl Project {
             };
             let unlisted = records.iter().filter(|record| self.is_unlisted(record));
             let unlisted: HashSet<_> = unlisted.map(|record| &record.path[..]).collect();
-            let wanted = combine(&records, to);
-            let mut plan = inspector.plan(&wanted, &|path| !unlisted.contains(path))?;
-            skipped
-                .extend(plan.conflicts.iter().filter(|path| unlisted.contains(&path[..])).cloned());
-            plan.conflicts.retain(|path| !skipped.contains(path));
+            let mut wanted = combine(&records, to);
+            let plan = plan_around(inspector, &mut wanted, &unlisted, &mut skipped)?;
             if !plan.conflicts.is_empty() {
                 return Ok(Err(conflict(&plan, &wanted, to)));
             }
@@ -120,7 +117,7 @@ impl Project {
             )?);
             for (why, paths) in [
                 ("they were never saved", &plan.unsaved),
-                ("they are ignored, and have changed since the job", &skipped),
+                ("they, or a database's log, have changed since the job", &skipped),
             ] {
                 let warning = format!("Left as they are, because {why}: {}.", in_brief(paths));
                 warnings.extend((!paths.is_empty()).then_some(warning));
@@ -149,6 +146,33 @@ impl Project {
         };
         Recorded { place, applied_by, ..record.clone() }
     }
+}
+
+/// The plan for what is `wanted`, less the `unlisted` files that cannot be moved. Those are
+/// `skipped` instead of conflicting, and a database together with its logs.
+fn plan_around(
+    inspector: &mut Inspector,
+    wanted: &mut Changes,
+    unlisted: &HashSet<&[u8]>,
+    skipped: &mut BTreeSet<Relative>,
+) -> io::Result<Plan> {
+    let merging = |path: &[u8]| !unlisted.contains(path);
+    let plan = inspector.plan(wanted, &merging)?;
+    skipped.extend(plan.conflicts.iter().filter(|path| unlisted.contains(&path[..])).cloned());
+    let candidates: Vec<_> =
+        skipped.iter().cloned().chain(unlisted.iter().map(|&path| path.into())).collect();
+    for family in candidates.iter().map(|path| databases::family(path)) {
+        let mut is_stuck = family.iter().any(|path| skipped.contains(path));
+        for (at, path) in family.iter().enumerate() {
+            let stays = plan.unsaved.contains(path) || (at > 0 && !unlisted.contains(&path[..]));
+            is_stuck |= stays && inspector.metadata(path)?.is_some_and(|file| file.len() > 0);
+        }
+        let moves = |path: &Relative| plan.steps.contains_key(path) && is_stuck;
+        skipped.extend(family.into_iter().filter(moves));
+    }
+    let count = wanted.len();
+    wanted.retain(|path, _| !skipped.contains(path));
+    if wanted.len() == count { Ok(plan) } else { inspector.plan(wanted, &merging) }
 }
 
 /// Several turns as one change: each path from before its first turn to after its last.

@@ -8,6 +8,7 @@ use super::snapshot::{InCopy, OnStop, Scope, Walk};
 use super::summary::Summary;
 use super::{Project, Relative, Tracker, is_under, on_disk, relative};
 use crate::os;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io, slice};
 
@@ -37,8 +38,8 @@ impl Tracker {
         );
         if self.in_place() {
             summary.warn(
-                "Undo has what these were, but what they became was too large or slow to save, so \
-                 the diff leaves them out",
+                "These can be undone, but were too large or slow to save as they are now, so the \
+                 diff leaves them out",
                 unsaved(|change| change.new.filter(|_| node::is_saved(change.old))),
             );
             return Ok(());
@@ -54,10 +55,14 @@ impl Tracker {
     }
 
     /// Only once the records are safe: a later snapshot would take these files for deleted.
-    pub(super) fn shelve_unsaved(&self, records: &[Recorded]) -> io::Result<()> {
+    pub(super) fn shelve_unsaved(&self, archive: &Archive, records: &[Recorded]) -> io::Result<()> {
         let unsaved = records.iter().filter(|record| !node::is_saved(record.change.new));
         let paths: Vec<_> = unsaved.map(|record| record.path.clone()).collect();
-        if self.in_place() { Ok(()) } else { shelve(&self.dir, &paths, &self.project.shelf()) }
+        if self.in_place() || paths.is_empty() {
+            return Ok(());
+        }
+        archive.flush(Vec::new())?;
+        shelve(&self.dir, &paths, &self.project.shelf())
     }
 
     /// For a subfolder, the rest of its repository was copied too.
@@ -113,12 +118,16 @@ impl Tracker {
     }
 }
 
+/// They are on the disk before the copy is removed.
 fn shelve(root: &Path, paths: &[Relative], shelf: &Path) -> io::Result<()> {
+    let mut written = BTreeSet::new();
     for (from, to) in paths.iter().map(|path| (on_disk(root, path), on_disk(shelf, path))) {
         if from.symlink_metadata().is_ok() {
             os::private_dir().recursive(true).create(to.parent().unwrap_or(shelf))?;
             fs::rename(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?;
+            let is_new = |dir: &&Path| dir.starts_with(shelf.parent().unwrap_or(shelf));
+            written.extend(to.ancestors().take_while(is_new).map(PathBuf::from));
         }
     }
-    Ok(())
+    os::flush_all(&Vec::from_iter(written))
 }

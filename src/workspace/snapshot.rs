@@ -6,14 +6,17 @@ pub mod names;
 use super::archive::{Objects, PIECE};
 use super::ignored::{DEPENDENCIES, Ignored};
 use super::node::{self, Entry, Node, ObjectId, Stamp};
-use super::{Relative, ancestors, check_stop, join, last_name, relative};
+use super::{Relative, check_stop, join, last_name, relative, with_ancestors};
 use crate::os;
+use crate::util::clock;
 use crate::util::error::{At, if_present};
 use budget::Budget;
 use std::cell::{Cell, LazyCell};
+use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub const MAX_FILE: u64 = 16 << 20;
 /// The limit for a file that would otherwise be lost: one made in a copy, or grown from a saved
@@ -21,6 +24,7 @@ pub const MAX_FILE: u64 = 16 << 20;
 const MAX_NEEDED_FILE: u64 = 256 << 20;
 /// What a closing snapshot still saves once it is told to stop. Each file counts as 4 KiB at least.
 const LAST_ROOM: u64 = 1 << 20;
+const NEWEST: usize = 200;
 
 /// What decides which paths are saved.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,17 +67,33 @@ pub struct Walk<'a, 'db> {
     pub on_stop: OnStop,
 }
 
+#[derive(Default)]
 pub struct Snapshot {
     pub listing: ObjectId,
     /// The outermost paths that the ignore rules kept out.
     pub ignored: Vec<Relative>,
+    pub links: Vec<Relative>,
+    /// The files that were modified last, each with its time.
+    pub newest: BTreeSet<(Duration, Relative)>,
+}
+
+impl Snapshot {
+    fn note(&mut self, at: &[u8], file: &Metadata) {
+        let (modified, is_full) = (clock::modified(file), self.newest.len() == NEWEST);
+        if file.is_symlink() {
+            self.links.push(at.into());
+        } else if !is_full || self.newest.first().is_some_and(|(oldest, _)| *oldest < modified) {
+            self.newest.insert((modified, at.into()));
+            is_full.then(|| self.newest.pop_first());
+        }
+    }
 }
 
 struct Walker<'w, 'a, 'db> {
     walk: &'w mut Walk<'a, 'db>,
     private: &'w [Relative],
     budget: Budget,
-    ignored: Vec<Relative>,
+    found: Snapshot,
     /// The entries seen so far.
     count: u64,
     last_room: u64,
@@ -96,7 +116,7 @@ impl Walk<'_, '_> {
                 walk: &mut self,
                 private: &private,
                 budget,
-                ignored: Vec::new(),
+                found: Snapshot::default(),
                 count: 0,
                 last_room: LAST_ROOM,
             };
@@ -105,7 +125,7 @@ impl Walk<'_, '_> {
             walker.check_stop()?;
             match walker.budget.revised() {
                 Some(revised) => budget = revised,
-                None => return Ok(Snapshot { listing, ignored: walker.ignored }),
+                None => return Ok(Snapshot { listing, ..walker.found }),
             }
         }
     }
@@ -185,7 +205,7 @@ impl Walker<'_, '_, '_> {
             return Ok((Node::Ignored { stamp: 0 }, 0));
         }
         if self.is_ignored(&at, file, continued, repository) {
-            self.ignored.push(at);
+            self.found.ignored.push(at);
             return Ok((Node::Ignored { stamp: node::outward_stamp(file) }, 0));
         }
         if is_special(file) || matches!(continued, Some(Node::Unsaved { .. })) {
@@ -196,6 +216,7 @@ impl Walker<'_, '_, '_> {
             self.check_stop()?;
         }
         if !file.is_dir() {
+            self.found.note(&at, file);
             return self.file(&path, file, was, continued.is_some());
         }
         let Some(names) = list(&path(), file) else { return Ok((unsaved(file), 0)) };
@@ -272,7 +293,7 @@ impl Walker<'_, '_, '_> {
             Scope::Fresh | Scope::Seed => repository.ignored.contains(inside),
             Scope::Continued if continued.is_some() => node::is_ignored(continued),
             Scope::Continued => {
-                ancestors(inside).chain([inside]).any(|path| repository.ignored.contains(path))
+                with_ancestors(inside).any(|path| repository.ignored.contains(path))
             }
         }
     }

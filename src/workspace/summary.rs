@@ -6,9 +6,10 @@ use super::git::refs::{self, Refs};
 use super::node::{self, Node};
 use super::snapshot::MAX_FILE;
 use super::snapshot::names::is_never_a_change;
-use super::track::fix_rounds;
-use super::track::unlisted::{Unlisted, in_brief};
-use super::{Relative, Tracker, ancestors, diff, on_disk, shown};
+use super::track::unlisted::Unlisted;
+use super::track::watch::Watched;
+use super::track::{fix_rounds, in_brief};
+use super::{Relative, Tracker, ancestors, diff, ending, on_disk, parent, shown, with_ancestors};
 use crate::os;
 use crate::util::json::json_struct;
 use crate::util::lock;
@@ -68,7 +69,7 @@ struct Spans {
 impl Tracker {
     /// Takes the last snapshot and records the job's changes, unless that was done before. None if
     /// there never was a first one. `witnessed` is false after a crash, when the user may have
-    /// worked on for a long time. Once `stopped`, it does only what undo needs.
+    /// worked on for a long time. Once `stopped`, it saves little but what undo needs.
     pub fn conclude(
         &mut self,
         witnessed: bool,
@@ -80,12 +81,16 @@ impl Tracker {
             false => project.with_archive(|archive| self.conclude_in(archive, witnessed, stopped)),
         };
         let summary = attempt(stopped).or_else(|error| match error.kind() {
-            // In a hurry it stores next to nothing.
+            // In a hurry it stores only the ignored files that changed.
             io::ErrorKind::StorageFull => attempt(&|| true),
             _ => Err(error),
         })?;
         let _ = fs::remove_file(self.watch_file());
         Ok(summary)
+    }
+
+    pub fn is_concluded(&self) -> io::Result<bool> {
+        self.project.with_archive(|archive| is_recorded(archive, &self.project.owner))
     }
 
     fn conclude_in(
@@ -99,16 +104,15 @@ impl Tracker {
             return Ok(None);
         }
         let (mut records, noted) = (archive.changes(owner)?, archive.note(owner, Note::Warnings)?);
-        let is_recorded = noted.is_some() || !records.is_empty();
         let mut summary = Summary { files: Vec::new(), warnings: noted.unwrap_or_default() };
-        if !is_recorded {
+        if !is_recorded(archive, owner)? {
             let refs = self.add_mark(archive, stopped)?;
             records = self.record(archive, objects, witnessed, &mut summary)?;
             self.warn_of_git(archive, refs, &mut summary)?;
             archive.set_note(owner, Note::Warnings, &summary.warnings)?;
             archive.commit()?;
         }
-        self.shelve_unsaved(&records)?;
+        self.shelve_unsaved(archive, &records)?;
         for record in &records {
             let Some(change) = record.change.of_files() else { continue };
             let is_late = stopped();
@@ -142,13 +146,16 @@ impl Tracker {
         let [first, .., last] = &marks[..] else { return Err(node::damaged()) };
         let mut changes = changes::between(objects, first.listing, last.listing)?;
         let spans = self.spans(objects, &marks)?;
+        let before = Watched::open(&self.watch_file())?;
         let mut unlisted =
-            self.sort_out_ignored(objects, &mut changes, [first.listing, last.listing])?;
+            self.sort_out_ignored(objects, &before, &mut changes, [first.listing, last.listing])?;
+        let successors = successors(&changes, &spans);
         changes.retain(|path, change| {
             let is_built = change.old.is_none()
                 && spans.in_checks.contains(path)
                 && !spans.in_turns.contains(path)
-                && !self.named.contains(path);
+                && !self.named.contains(path)
+                && !successors.contains(path);
             if is_built && change.of_files().is_some() {
                 unlisted.made.insert(path.clone());
             }
@@ -159,7 +166,16 @@ impl Tracker {
              so read their diff",
             &spans.weakened,
         );
-        summary.warn_of("These changed while verify_command ran", in_brief(&spans.altered));
+        let is_wiped =
+            |path: &&Relative| self.named.contains(*path) && !changes.contains_key(*path);
+        let (wiped, altered): (Vec<_>, Vec<_>) = spans.altered.iter().partition(is_wiped);
+        summary.warn(
+            "agy's changes to these were taken out again while verify_command ran, so they are \
+             gone and may not have been checked",
+            wiped,
+        );
+        summary.warn_of("These changed while verify_command ran", in_brief(altered));
+        self.hide_copies(archive, objects, &before, &changes)?;
         self.set_aside(archive, objects, &changes, summary)?;
         let unseen = self.outside.iter().filter(|file| !unlisted.has_further(file));
         let unseen = some_of(unseen.map(|file| file.to_string_lossy()));
@@ -190,13 +206,13 @@ impl Tracker {
                 if is_source && is_check {
                     spans.altered.insert(path.clone());
                 } else if is_source
-                    && number > 0
+                    && (number > 0 || self.is_fixing)
                     && fix_rounds::weakens(objects, &self.check, &path, change)?
                 {
                     spans.weakened.insert(path.clone());
                 }
                 let touched = if is_check { &mut spans.in_checks } else { &mut spans.in_turns };
-                touched.extend(ancestors(&path).chain([&path[..]]).map(Vec::from));
+                touched.extend(with_ancestors(&path).map(Vec::from));
             }
         }
         Ok(spans)
@@ -216,8 +232,10 @@ impl Tracker {
         summary.warnings.extend((before.head != now.head).then(|| {
             format!("HEAD moved from {} to {}. {fate}.", name(&before.head), name(&now.head))
         }));
+        // No id brings anything back into a repository that is gone.
+        let is_there = self.dir.ancestors().any(|dir| dir.join(".git").exists());
         let lost = refs::lost(&self.dir, &self.project.scratch, &before, now);
-        summary.warnings.extend(self.lost_refs(&lost));
+        summary.warnings.extend(self.lost_refs(&lost).filter(|_| is_there));
         archive.set_note(owner, Note::Refs, &[])?;
         summary.warnings.extend(self.git_failed.get().then(|| GIT_FAILED.into()));
         Ok(())
@@ -250,17 +268,28 @@ impl Tracker {
         let all = || changes.values().chain(unlisted.changes.values().map(|(change, _)| change));
         let saved_before: HashSet<_> = all().filter_map(|change| change.old?.content()).collect();
         let lost_unsaved = all().any(|change| !node::is_saved(change.old) && change.new.is_none());
-        let is_old = |file: fs::Metadata| {
-            [file.created(), file.modified()].into_iter().flatten().all(|time| Some(time) < began)
+        let deleted = |is_saved| {
+            let mut files = changes.values().filter_map(|change| change.of_files());
+            files.any(|change| change.new.is_none() && node::is_saved(change.old) == is_saved)
         };
+        let (deleted_saved, deleted_unsaved) = (deleted(true), deleted(false));
         // New content in a file that is older than the job came from somewhere that we did not
         // save. An edit can keep a file's old time too, so a replaced file counts only if something
-        // is missing.
+        // is missing. An added one may have been edited since, unless it can be a saved one renamed.
+        let came_from_elsewhere = |file: fs::Metadata, is_added: bool| {
+            let is_old = |time: io::Result<_>| time.ok().map(|time| Some(time) < began);
+            let (born_before, is_unedited) = (is_old(file.created()), is_old(file.modified()));
+            let as_it_was = born_before != Some(false) && is_unedited == Some(true);
+            let edited = (born_before == Some(true) && !deleted_saved)
+                || (deleted_unsaved && file.len() > MAX_FILE);
+            as_it_was || (is_added && edited)
+        };
         let is_moved = |path: &Relative, change: Change| {
             let is_new = |new: Node| new.content().is_none_or(|id| !saved_before.contains(&id));
             (lost_unsaved || change.old.is_none())
                 && change.of_files().and_then(|change| change.new).is_some_and(is_new)
-                && on_disk(&self.dir, path).symlink_metadata().is_ok_and(is_old)
+                && (on_disk(&self.dir, path).symlink_metadata())
+                    .is_ok_and(|file| came_from_elsewhere(file, change.old.is_none()))
         };
         let by_agent = |path: &Relative| {
             witnessed && self.named.contains(path) && witness.vouches_for(&on_disk(&self.dir, path))
@@ -277,4 +306,34 @@ impl Tracker {
         };
         changes.iter().map(record).collect()
     }
+}
+
+fn is_recorded(archive: &Archive, owner: &str) -> io::Result<bool> {
+    Ok(archive.note(owner, Note::Warnings)?.is_some() || !archive.changes(owner)?.is_empty())
+}
+
+/// The new paths that take the place of a file which a check removed, with their folders: they have
+/// its content, or its folder and type, or lie where it was. Without them, half a rename is applied.
+fn successors(changes: &Changes, spans: &Spans) -> HashSet<Relative> {
+    let removed = (spans.altered.iter())
+        .filter_map(|path| Some((&path[..], changes.get(path)?.of_files()?)))
+        .filter(|(_, change)| change.new.is_none());
+    let (mut paths, mut kinds, mut contents) = (HashSet::new(), HashSet::new(), HashSet::new());
+    for (path, change) in removed {
+        paths.insert(path);
+        kinds.insert((parent(path), ending(path)));
+        contents.extend(change.old.and_then(Node::content));
+    }
+    let succeeds = |(path, change): &(&Relative, &Change)| {
+        let content = change.new.and_then(Node::content);
+        content.is_some_and(|content| contents.contains(&content))
+            || (content.is_some() && kinds.contains(&(parent(path), ending(path))))
+            || ancestors(path).any(|dir| paths.contains(dir))
+    };
+    changes
+        .iter()
+        .filter(succeeds)
+        .flat_map(|(path, _)| with_ancestors(path))
+        .map(Vec::from)
+        .collect()
 }

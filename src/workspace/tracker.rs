@@ -5,7 +5,7 @@ use super::git::refs::Refs;
 use super::node::ObjectId;
 use super::snapshot::{InCopy, OnStop, Scope, Snapshot, Walk};
 use super::track::watch::Scan;
-use super::{Project, Relative, Witness, relative};
+use super::{Project, Relative, Witness, on_disk, relative};
 use crate::os;
 use crate::util::{both, clock, lock};
 use std::cell::Cell;
@@ -22,10 +22,12 @@ pub struct Tracker {
     pub project: Project,
     /// Where the job works: the project, or a copy of it.
     pub dir: PathBuf,
-    /// The other directories in which it may write.
-    pub further_dirs: Vec<PathBuf>,
+    /// What it may write besides the project's files.
+    pub further: Vec<PathBuf>,
     /// The command that checks its work.
     pub check: String,
+    /// Whether it follows a job whose check failed, and so is a fix round from its start.
+    pub is_fixing: bool,
     /// It is told of agy's steps while they happen.
     pub witness: Arc<Mutex<Witness>>,
     /// Whether this process took the job's first snapshot.
@@ -44,8 +46,9 @@ impl Tracker {
         Tracker {
             project,
             dir,
-            further_dirs: Vec::new(),
+            further: Vec::new(),
             check: String::new(),
+            is_fixing: false,
             witness: Arc::default(),
             has_begun: false,
             is_checking: false,
@@ -109,19 +112,17 @@ impl Tracker {
         };
         let (snapshot, Refs { head, lines: refs }) =
             both(|| self.walk(archive, seed, OnStop::Abort, stopped), repository)?;
-        let Snapshot { listing, ignored } = snapshot?;
-        let further = self.further_dirs.iter().filter(|further| !os::is_within(further, dir));
-        let further: Vec<_> =
-            further.map(|dir| dir.as_os_str().as_encoded_bytes().into()).collect();
+        let snapshot = snapshot?;
         Scan { root: dir, private: &self.private, stopped }.begin(
-            &ignored,
-            &further,
+            &snapshot,
+            &self.further,
             &self.watch_file(),
         )?;
         archive.set_note(owner, Note::Refs, &refs)?;
-        archive.add_mark(owner, listing, &head)?;
+        archive.add_mark(owner, snapshot.listing, &head)?;
         if let Some(began) = self.began().filter(|_| in_place) {
-            lock(&self.witness).begin(clock::since_epoch(began));
+            let newest = snapshot.newest.iter().map(|(_, path)| on_disk(dir, path));
+            lock(&self.witness).begin(clock::since_epoch(began), newest);
         }
         Ok(())
     }

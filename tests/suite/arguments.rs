@@ -125,7 +125,7 @@ fn an_empty_optional_argument_is_absent() {
     let agy = world.agy(&job.succeeded().lacks("verify"));
     assert_eq!(agy["cwd"], world.project);
     assert_eq!(["--model", "--effort", "--json-schema"].map(|flag| agy.flag(flag)), [None; 3]);
-    server.resume(plain!("job_id": job.id(), "conversation_id": "")).succeeded();
+    server.resume(plain!("job_id": job.id(), "conversation_id": "", "add_dirs": [""])).succeeded();
     let result = json!({"job_id": job.id(), "job_ids": [], "part": ""});
     server.call("antigravity_job_result", result).answered("Done.");
     assert_eq!(server.jobs(json!({"job_id": "", "cwd": ""})).len(), 2);
@@ -139,6 +139,7 @@ fn on_the_command_line_an_empty_value_is_a_mistake() {
     for flag in ["--verify-command", "--cwd"] {
         world.cli(&["run", "Do it.", flag, ""]).exits(2).remarks("is empty");
     }
+    world.cli(&["undo", "job", ""]).exits(2).remarks("is empty");
     assert!(world.runs().is_empty());
 }
 

@@ -75,6 +75,38 @@ fn so_does_an_edit_before_agy_reads_it_or_between_its_reading_and_writing() {
 }
 
 #[test]
+fn so_does_an_edit_of_a_recent_file_that_agy_then_writes_unread() {
+    let (world, server) = project();
+    let job = server.start(task!([
+        pause(&world, "first"),
+        ["sleep", 400],
+        pause(&world, "second"),
+        pause(&world, "third"),
+        ["write", "a", lines_with(&[(3, "job"), (17, "mine")])],
+        ["say", "Done."]
+    ]));
+    at_pause(&world, &server, &job, "first", json!([["write", "a", lines_with(&[(17, "mine")])]]));
+    for name in ["second", "third"] {
+        at_pause(&world, &server, &job, name, json!([]));
+    }
+    assert_spared(&world, &server, &job);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_plain_undo_leaves_the_mode_that_the_user_gave_a_folder() {
+    let (world, server) = project();
+    let job = server.start(task!([
+        pause(&world, "first"),
+        ["write", "notes/plan", "job"],
+        ["say", "Done."]
+    ]));
+    at_pause(&world, &server, &job, "first", json!([["chmod", "notes", "700"]]));
+    server.undo(&server.result(&job).succeeded()).is("files", json!(["notes/plan"]));
+    assert_eq!(os::mode(&std::fs::metadata(world.path("project/notes")).unwrap()), 0o700);
+}
+
+#[test]
 fn agys_own_reads_and_writes_in_any_rhythm_stay_its_own() {
     let (world, server) = project();
     let before = world.tree();
@@ -133,7 +165,27 @@ fn agys_new_file_that_the_check_removes_is_named() {
     let check = world.verifier(json!([["delete", "fresh"]]));
     let job =
         server.run(task!([["write", "fresh", "x"], ["say", "Done."]], "verify_command": check));
-    job.changed(&[]).mentions("warnings", "fresh");
+    job.changed(&[]).mentions("warnings", "may not have been checked: fresh");
+}
+
+#[test]
+fn what_the_check_puts_in_the_place_of_a_file_is_the_jobs_too() {
+    for (steps, changed) in [
+        (json!([["rename", "a", "moved/b"]]), ["a", "moved/b"]),
+        (
+            json!([["delete", "notes/plan"], by_command("notes/next", "x")]),
+            ["notes/next", "notes/plan"],
+        ),
+        (json!([["delete", "a"], by_command("a/inside", "x")]), ["a", "a/inside"]),
+    ] {
+        for isolate in [false, true] {
+            let (world, server) = project();
+            let (before, check) = (world.tree(), world.verifier(steps.clone()));
+            let job = server.run(plain!("verify_command": check, "isolate": isolate));
+            server.apply(&job.succeeded().changed(&changed)).succeeded();
+            world.assert_reversible(&server, &job, &before);
+        }
+    }
 }
 
 #[test]
@@ -176,6 +228,17 @@ fn a_fix_round_that_weakens_the_check_is_named() {
             job.lacks("warnings")
         };
     }
+}
+
+#[test]
+fn so_is_a_follow_up_that_does_after_a_failed_check() {
+    let (world, server) =
+        repository(json!([["write", "lib.rs", "fn a() {}\n#[test]\nfn b() {}\n"]]));
+    let [fails, passes] = [1, 0].map(|code| world.verifier(json!([["exit", code]])));
+    let job = server.run(plain!("verify_command": fails)).failed("verify_failed");
+    let steps = json!([["write", "lib.rs", "fn a() {}\n"], ["say", "Done."]]);
+    let next = server.resume(task!(steps, "job_id": job.id(), "verify_command": passes));
+    next.succeeded().mentions("warnings", "read their diff: lib.rs");
 }
 
 #[test]

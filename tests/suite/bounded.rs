@@ -52,6 +52,20 @@ fn lines_that_cost_too_much_are_not_counted_and_the_diff_still_applies() {
 }
 
 #[test]
+fn a_later_edit_of_a_large_regenerated_file_conflicts_without_a_merge() {
+    let (world, server) = repository(json!([["write", "data", numbers(600_000, 31)]]));
+    let steps = world.long_script(json!([["write", "data", numbers(600_000, 4999)]]));
+    let job = server.run(task!([steps, ["say", "Done."]])).succeeded();
+    world.edit(json!([["write", "data", numbers(600_000, 4999) + "mine\n"]]));
+    // Without git, a merge that was tried would say so.
+    world
+        .server_without_git()
+        .undo(&job)
+        .refused("conflict")
+        .mentions("message", "not merge cleanly");
+}
+
+#[test]
 fn a_small_edit_of_a_long_file_is_counted() {
     let long = numbers(600_000, 31);
     let (world, server) = repository(json!([["write", "data", long]]));

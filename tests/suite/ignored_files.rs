@@ -158,6 +158,15 @@ fn what_is_too_large_to_hold_is_named_and_crowds_out_nothing_small() {
 }
 
 #[test]
+fn undo_stores_nothing_of_a_file_that_it_cannot_restore() {
+    let (world, server) = project();
+    world.edit(json!([["write", "big.log", "x", 17 << 20]]));
+    let job = run(&server, &[world.long_script(json!([by_command("big.log", "PRIVATE")]))]);
+    server.undo_all(&job).succeeded().mentions("warnings", "big.log");
+    assert!(!world.stores("PRIVATE"));
+}
+
+#[test]
 fn what_agys_tools_write_is_listed_and_a_plain_undo_takes_it_out() {
     let (world, server) = project();
     let (before, names) = (world.tree(), [".env", "build/new/made", "data/dev/seed.json"]);
@@ -173,12 +182,26 @@ fn the_diff_names_an_ignored_file_and_never_shows_it() {
         (json!(["write", ".env", appended]), ".env"),
         (json!(["write", "data/copy", SECRET]), "data/copy"),
         (json!(["rename", ".env", "settings"]), "settings"),
+        (by_command(".env.bak", SECRET), ".env.bak"),
     ] {
         let (world, server) = project();
         let job = run(&server, &[step]).changed(&[name]);
         let diff = server.diff(&job).mentions("diff", format!("# {name} changed"));
         let printed = world.cli(&["diff", job.id()]).shows(name);
         assert!(!format!("{} {} {}", *job, *diff, printed.out).contains("hunter2"));
+    }
+}
+
+#[test]
+fn nor_does_the_diff_of_a_follow_up_in_a_copy() {
+    let (_world, server) = project();
+    let write =
+        |line: &str| json!([["write", "data/new", format!("{SECRET}{line}")], ["say", "Done."]]);
+    let mut job = server.run(task!((write("")), "isolate": true)).succeeded();
+    for line in ["PORT=1\n", "PORT=2\n"] {
+        job = server.resume(task!((write(line)), "job_id": job.id())).changed(&["data/new"]);
+        let diff = server.diff(&job).mentions("diff", "# data/new changed");
+        assert!(!diff.to_string().contains("hunter2"));
     }
 }
 
@@ -240,6 +263,39 @@ fn what_a_command_changes_in_add_dirs_is_named() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn so_is_a_file_elsewhere_that_a_link_leads_to() {
+    let (world, server) = project();
+    let [env, config] = ["env", "config"].map(|name| world.write(&format!("common/{name}"), "old"));
+    world.edit(json!([
+        ["delete", ".env"],
+        ["symlink", ".env", env],
+        ["symlink", "config", config]
+    ]));
+    let job = run(&server, &[by_command(".env", "newer"), by_command("config", "newer")]);
+    job.changed(&[]).mentions("warnings", "common/env").mentions("warnings", "common/config");
+}
+
+#[test]
+fn so_is_what_leaves_the_sandbox_and_changes_the_rest_of_the_repository() {
+    let (world, server) = project();
+    let [cwd, _] = ["part", ".git/hooks"].map(|name| world.dir(&format!("project/{name}")));
+    let check = world.verifier(json!([
+        by_command("../main.c", "formatted"),
+        ["delete", "../.env"],
+        by_command("../.git/hooks/pre-commit", "x"),
+        git_step("config user.name Other"),
+    ]));
+    let job = server.run(plain!("cwd": cwd, "verify_command": check)).succeeded().changed(&[]);
+    let warning = only_warning(&job);
+    assert!(
+        ["main.c", ".env", "pre-commit", "config"].iter().all(|name| warning.contains(name)),
+        "{warning}"
+    );
+    server.run(plain!("cwd": cwd, "verify_command": world.verifier(json!([])))).lacks("warnings");
+}
+
 #[test]
 fn a_parent_in_add_dirs_does_not_name_the_project_or_our_own_files() {
     let (world, server) = setup();
@@ -266,6 +322,21 @@ fn version_control_and_desktop_litter_are_never_changes() {
         server.undo_all(&job).is("files", json!(["part/a"]));
         assert_eq!(world.read(&commits), "one, two");
     }
+}
+
+#[test]
+fn litter_that_agy_writes_itself_is_named() {
+    let (_world, server) = project();
+    run(&server, &[json!(["write", "desktop.ini", "x"])]).mentions("warnings", "desktop.ini");
+}
+
+#[test]
+fn a_long_list_says_how_many_files_it_leaves_out() {
+    let (world, server) = project();
+    let rare = (0..9).map(|n| format!("build/a.{n}"));
+    let names = rare.chain((0..100).map(|n| format!("build/{n}.js")));
+    let steps = world.long_script(names.map(|name| by_command(&name, "x")).collect());
+    run(&server, &[steps]).mentions("warnings", "and 101 more");
 }
 
 #[test]

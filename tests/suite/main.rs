@@ -17,6 +17,7 @@ mod cli;
 mod cli_terminal;
 mod cli_usage;
 mod clock;
+mod databases;
 mod diff;
 mod discovery;
 mod doctor;

@@ -62,6 +62,35 @@ fn a_diff_that_was_applied_by_hand_can_be_undone_but_not_a_twins_work() {
 }
 
 #[test]
+fn nor_is_a_part_of_it_that_the_user_wrote_too() {
+    let (world, server) = repository(json!([["write", "a", lines_with(&[])]]));
+    let (whole, part) = (lines_with(&[(3, "both"), (17, "job")]), lines_with(&[(3, "both")]));
+    let job = server.run(task!([["write", "a", whole], ["say", "Done."]], "isolate": true));
+    world.edit(json!([["write", "a", part]]));
+    server.undo(&job).succeeded().is("total_files", 0);
+    assert_eq!(world.read("a"), part);
+}
+
+#[test]
+fn a_file_that_was_moved_from_an_unsaved_place_and_then_edited_stays() {
+    let (world, server) = repository(json!([["write", "a", "x"]]));
+    world.edit(json!([["write", "rows", "x", 17 << 20]]));
+    let steps = json!([
+        ["rename", "rows", "more"],
+        ["quietly", ["write", "more", "x", 18 << 20]],
+        ["say", "Done."]
+    ]);
+    server
+        .undo_all(&server.run(task!(steps)))
+        .succeeded()
+        .mentions("warnings", "only copies: more");
+    assert!(world.exists("project/more"));
+    // A saved file that was renamed and edited is no such case.
+    let steps = json!([["rename", "a", "b"], ["write", "b", "edited"], ["say", "Done."]]);
+    server.undo_all(&server.run(task!(steps))).is("files", json!(["a", "b"]));
+}
+
+#[test]
 fn an_unattributed_change_that_is_gone_blocks_nothing() {
     let (world, server) = setup();
     let job =
@@ -192,11 +221,11 @@ fn a_disk_too_full_for_the_closing_snapshot_still_gives_a_list_and_an_undo() {
 fn changes_that_could_not_be_recorded_at_all_are_recorded_when_asked_for() {
     for isolate in [false, true] {
         let (world, server) = repository(json!([["write", "a", "old\n"]]));
-        let before = world.tree();
+        let commit = git_step("commit -q --allow-empty -m empty");
         let job = server.start(
-            task!([["write", "a", "job\n"], world.gate(), ["say", "Done."]], "isolate": isolate),
+            task!([["write", "a", "job\n"], commit, world.gate(), ["say", "Done."]], "isolate": isolate),
         );
-        world.await_agy(&job);
+        let dir = world.await_agy(&job)["cwd"].as_str().unwrap().to_owned();
         let (snapshots, away) = (format!("{}/snapshots", world.jobs), world.path("away"));
         fs::rename(&snapshots, &away).unwrap();
         fs::write(&snapshots, "in the way").unwrap();
@@ -204,10 +233,16 @@ fn changes_that_could_not_be_recorded_at_all_are_recorded_when_asked_for() {
         server.result(&job).lacks("changes");
         fs::remove_file(&snapshots).unwrap();
         fs::rename(&away, &snapshots).unwrap();
-        server.diff(&job).mentions("diff", "+job");
-        server.apply(&job).succeeded();
+        server.diff(&job).mentions("diff", "+job").mentions("warnings", "HEAD moved");
+        if isolate {
+            world.edit(json!([["delete", dir]]));
+        }
+        server.apply(&job).succeeded().mentions("warnings", "HEAD moved");
         assert_eq!(world.read("a"), "job\n");
-        world.assert_reversible(&server, &job, &before);
+        let before = world.tree().without("a");
+        server.undo_all(&job).succeeded();
+        assert_eq!(world.read("a"), "old\n");
+        world.tree().without("a").assert_is(&before);
     }
 }
 

@@ -144,6 +144,7 @@ fn the_text_of_an_expired_jobs_files_is_gone_from_the_disk() {
         world.edit(if by_job { json!([]) } else { deletions });
         assert!(!stored(&world).is_empty() && world.stores("PRIVATE"));
         expire(&world, &[&old]);
+        world.await_quiet();
         assert!(!world.stores("PRIVATE"));
         server.undo(&other).succeeded();
     }

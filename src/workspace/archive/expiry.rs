@@ -51,12 +51,11 @@ impl Archive {
             }
         }
         let mut delete = self.db.prepare("DELETE FROM objects WHERE id = ?1").io()?;
-        for unused in self.rows("SELECT id FROM objects", [], id)? {
-            if !contents.contains(&unused) && !visited.contains(&unused) {
-                delete.execute([unused as i64]).io()?;
-                self.has_remnants.set(true);
-            }
+        let mut unused = self.rows("SELECT id FROM objects", [], id)?;
+        unused.retain(|id| !contents.contains(id) && !visited.contains(id));
+        for &id in &unused {
+            delete.execute([id as i64]).io()?;
         }
-        Ok(())
+        if unused.is_empty() { Ok(()) } else { self.ask_for_rebuild() }
     }
 }

@@ -21,6 +21,8 @@ json_enum! {
         Refs = "refs",
         /// What was said of the job's changes. It is there once they are recorded.
         Warnings = "warnings",
+        /// Paths that its snapshots saved, but that hold what an ignored file did.
+        Hidden = "hidden",
     }
 }
 

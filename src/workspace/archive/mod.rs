@@ -80,8 +80,6 @@ pub struct Archive {
     path: PathBuf,
     /// How many rows had been written at the last flush.
     flushed: Cell<u64>,
-    /// Whether content was deleted, of which SQLite may have left copies in its pages.
-    has_remnants: Cell<bool>,
     _lock: File,
 }
 
@@ -113,17 +111,23 @@ impl Archive {
         })
     }
 
-    /// Moves a long log into the archive's file. It is for a moment when no reply waits.
+    /// Writes the archive anew if content was deleted from it, and moves a long log into its file.
+    /// It is for a moment when no reply waits.
     pub fn tidy(dir: &Path, root: &Path) -> io::Result<()> {
-        let log = log_of(&file_of(dir, root));
-        if log.metadata().is_ok_and(|log| log.len() > LONG_LOG) {
+        let path = file_of(dir, root);
+        if successor_of(&path).exists() {
+            Archive::open(dir, &path, &|| false)?.rebuild()?;
+        } else if log_of(&path).metadata().is_ok_and(|log| log.len() > LONG_LOG) {
             Archive::with(dir, root, &|| false, Archive::empty_log)?;
         }
         Ok(())
     }
 
     fn open(dir: &Path, path: &Path, stopped: &dyn Fn() -> bool) -> io::Result<Archive> {
-        os::private_dir().recursive(true).create(dir).at(dir)?;
+        if !dir.is_dir() {
+            os::private_dir().recursive(true).create(dir).at(dir)?;
+            dir.parent().map_or(Ok(()), os::write_out_dir)?;
+        }
         // SQLite's own lock is polled for; this one wakes the next user at once.
         let _lock = os::lock_until(&path.with_extension("lock"), stopped)?;
         // Made here so that it is private. SQLite gives its log the same mode.
@@ -148,7 +152,7 @@ impl Archive {
             }
         }
         db.execute_batch(NOTES).io()?;
-        Ok(Archive { db, path: path.into(), flushed: 0.into(), has_remnants: false.into(), _lock })
+        Ok(Archive { db, path: path.into(), flushed: 0.into(), _lock })
     }
 
     /// From here on it survives the death of this process, and after `flush` a power cut too.
@@ -193,32 +197,41 @@ impl Archive {
         self.trim_log()?;
         let used: bool =
             self.db.query_row("SELECT EXISTS (SELECT 1 FROM marks)", [], |row| row.get(0)).io()?;
-        let rebuilt = self.path.with_extension("rebuilt");
         if used {
-            self.flush(Vec::new())?;
-            // The rebuilt file needs room of its own, so a full disk keeps the old one.
-            if !self.has_remnants.get() || self.rebuild(&rebuilt).is_err() {
-                let _ = self.has_remnants.get().then(|| fs::remove_file(&rebuilt));
-                return Ok(());
-            }
+            return self.flush(Vec::new());
         }
         drop(self.db);
-        if used {
-            os::rename(&rebuilt, &self.path).at(&self.path)?;
-            return self.path.parent().map_or(Ok(()), os::flush_dir);
-        }
-        [self.path.clone(), log_of(&self.path), rebuilt]
+        [self.path.clone(), log_of(&self.path), successor_of(&self.path)]
             .iter()
             .try_for_each(|file| if_present(fs::remove_file(file)).at(file).map(drop))
     }
 
-    /// Writes all that is in use to a new file.
-    fn rebuild(&self, path: &Path) -> io::Result<()> {
+    /// SQLite may leave copies of deleted content in its pages. The empty successor says so until
+    /// a rebuild has succeeded.
+    fn ask_for_rebuild(&self) -> io::Result<()> {
+        os::write_private(&successor_of(&self.path), b"")
+    }
+
+    /// Replaces the file with one that has only what is in use.
+    fn rebuild(self) -> io::Result<()> {
+        let successor = successor_of(&self.path);
+        // Whoever held the lock before us has done it.
+        if !successor.exists() {
+            return self.close();
+        }
+        // A log that came back after a power cut would be played onto the wrong pages.
         self.empty_log()?;
-        os::write_private(path, b"")?;
+        os::flush_all(&[log_of(&self.path)])?;
+        self.ask_for_rebuild()?;
         self.db.execute_batch("COMMIT").io()?;
-        self.db.execute("VACUUM INTO ?1", [path.to_string_lossy()]).io()?;
-        os::flush(&os::append(path)?)
+        if let Err(error) = self.db.execute("VACUUM INTO ?1", [successor.to_string_lossy()]).io() {
+            // The disk may be full, so what was written must go.
+            return self.ask_for_rebuild().and(Err(error));
+        }
+        os::flush(&os::append(&successor)?)?;
+        drop(self.db);
+        os::rename(&successor, &self.path).at(&self.path)?;
+        self.path.parent().map_or(Ok(()), os::flush_dir)
     }
 
     pub fn objects(&self) -> io::Result<Objects<'_>> {
@@ -246,4 +259,8 @@ fn file_of(dir: &Path, root: &Path) -> PathBuf {
 
 fn log_of(archive: &Path) -> PathBuf {
     archive.with_extension("db-wal")
+}
+
+fn successor_of(archive: &Path) -> PathBuf {
+    archive.with_extension("rebuilt")
 }

@@ -67,6 +67,11 @@ pub fn count(objects: &mut Objects, change: Change, largest: u64) -> io::Result<
     Ok(compared.is_minimal.then(|| compared.edits.iter().fold(Lines::default(), add)))
 }
 
+/// Whether two texts differ in so much that we give up on comparing them.
+pub fn is_costly(old: &str, new: &str) -> bool {
+    !compare(old, new).is_minimal
+}
+
 /// Neither side of `change` is a folder.
 pub fn write(
     objects: &mut Objects,

@@ -7,7 +7,7 @@ use crate::workspace::changes::{Change, Changes};
 use crate::workspace::node::{self, Node};
 use crate::workspace::plan::{Inspector, Plan};
 use crate::workspace::project::is_named_by;
-use crate::workspace::track::unlisted::in_brief;
+use crate::workspace::track::{databases, in_brief};
 use crate::workspace::{Project, Relative, ancestors, shown, snapshot};
 use std::collections::{BTreeSet, HashSet};
 use std::io;
@@ -58,7 +58,16 @@ impl Selector<'_, '_, '_> {
         records.retain(|record| project.owns(record));
         let by_hand = self.was_applied_by_hand(&records)?;
         records.extend(self.archive.changes(&project.ignored_owner())?);
-        let named = self.named(&records, selection)?;
+        let mut named = self.named(&records, selection)?;
+        let unlisted = records.iter().filter(|record| project.is_unlisted(record));
+        for log in unlisted.filter(|record| databases::of_log(&record.path).is_some()) {
+            let family =
+                databases::family(&log.path).into_iter().map(|path| Some(shown(&path).into()));
+            let family: Vec<_> = family.collect();
+            if family.iter().any(|path| named.contains(path)) {
+                named.extend(family);
+            }
+        }
         records.retain(|record| match record.place {
             Place::InProject | Place::Undone => true,
             Place::Unapplied => by_hand,
@@ -87,8 +96,7 @@ impl Selector<'_, '_, '_> {
             } else if record.origin == Origin::Moved && !by_name {
                 only_copies.extend(is_pending.then(|| shown(&record.path)));
             } else if self.resolve(record, by_name)? {
-                // With a file go the folders that the job made or removed for it.
-                chosen.extend(ancestors(&record.path).chain([&record.path[..]]).map(Vec::from));
+                chosen.insert(record.path.clone());
             } else {
                 self.skipped.insert(record.path.clone());
             }
@@ -107,7 +115,12 @@ impl Selector<'_, '_, '_> {
                 in_brief(&left)
             ));
         }
-        records.retain(|record| chosen.contains(&record.path));
+        // With a file go the folders that the job made or removed for it.
+        let folders: HashSet<_> = chosen.iter().flat_map(|path| ancestors(path)).collect();
+        records.retain(|Recorded { path, change, .. }| {
+            let only_mode = node::is_dir(change.old) && node::is_dir(change.new);
+            chosen.contains(path) || (folders.contains(&path[..]) && !only_mode)
+        });
         Ok(records)
     }
 
@@ -127,13 +140,14 @@ impl Selector<'_, '_, '_> {
         paths.iter().map(check).collect()
     }
 
-    /// What undoing just these records would do.
+    /// What moving just these records would do.
     fn rehearse<'r>(
         &mut self,
         records: impl Iterator<Item = &'r Recorded>,
+        to: Place,
     ) -> io::Result<(Changes, Plan)> {
         let files = records.filter(|record| record.change.of_files().is_some());
-        let wanted = super::combine(files, Place::Undone);
+        let wanted = super::combine(files, to);
         let plan = self.inspector.plan(&wanted, &|_| true)?;
         Ok((wanted, plan))
     }
@@ -141,9 +155,15 @@ impl Selector<'_, '_, '_> {
     /// Whether all the changes of an isolated job that was never applied are in the project even
     /// so, as after `git apply`, and no other job put them there.
     fn was_applied_by_hand(&mut self, records: &[Recorded]) -> io::Result<bool> {
-        let (wanted, plan) =
-            self.rehearse(records.iter().filter(|record| record.place == Place::Unapplied))?;
-        if wanted.is_empty() || !wanted.keys().all(|path| plan.steps.contains_key(path)) {
+        let unapplied = || records.iter().filter(|record| record.place == Place::Unapplied);
+        let (wanted, undo) = self.rehearse(unapplied(), Place::Undone)?;
+        if wanted.is_empty() || !wanted.keys().all(|path| undo.steps.contains_key(path)) {
+            return Ok(false);
+        }
+        let (_, apply) = self.rehearse(unapplied(), Place::InProject)?;
+        if !(apply.steps.values().all(|step| step.of_files().is_none())
+            && apply.conflicts.is_empty())
+        {
             return Ok(false);
         }
         let content = |node: Option<Node>| node.map(Node::content);
@@ -158,7 +178,7 @@ impl Selector<'_, '_, '_> {
         let project = self.project;
         let doubtful =
             |record: &&Recorded| record.origin != Origin::Agent && !project.is_unlisted(record);
-        let (wanted, plan) = self.rehearse(records.iter().filter(doubtful))?;
+        let (wanted, plan) = self.rehearse(records.iter().filter(doubtful), Place::Undone)?;
         let is_there = |path: &&Relative| {
             plan.steps.contains_key(*path)
                 || plan.conflicts.contains(*path)
@@ -185,7 +205,9 @@ impl Selector<'_, '_, '_> {
             return Ok(true);
         }
         let now = self.inspector.metadata(&record.path)?.map(|file| snapshot::unsaved(&file));
-        if now != new && !(by_name && (now.is_none() || !is_unlisted)) {
+        let may_replace = by_name && (now.is_none() || !is_unlisted);
+        if now != new && !may_replace {
+            // The plan judges it, unless it is ignored and there is only a stamp to go by.
             return Ok(!is_unlisted || node::is_saved(new));
         }
         let change = Change { old, new: self.inspector.look(&record.path)? };

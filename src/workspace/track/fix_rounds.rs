@@ -32,8 +32,8 @@ const SWITCHES: &[&str] = &[
     "@Disabled",
     "@Ignore",
 ];
-/// Rust keeps tests in the file that they test, after this line.
-const INLINE_TESTS: &str = "#[cfg(test)]";
+/// Rust keeps tests in the file that they test, from one of these lines on.
+const INLINE_TESTS: [&str; 2] = ["#[cfg(test)]", "#[test]"];
 
 /// Whether `change` took lines from a test or from a file that `command` names, or switched one off.
 pub fn weakens(
@@ -52,7 +52,8 @@ pub fn weakens(
     let Ok(sides) = diff::load(objects, change, MAX_FILE)? else { return Ok(is_check) };
     let [old, new] = sides.each_ref().map(|side| {
         let text = diff::text(side.as_ref());
-        if is_check { text } else { text.split_once(INLINE_TESTS).unwrap_or_default().1 }
+        let tests = || INLINE_TESTS.iter().filter_map(|line| text.find(line)).min();
+        if is_check { text } else { tests().map_or("", |start| &text[start..]) }
     });
     let mut gained = HashMap::new();
     for (text, count) in [(old, -1), (new, 1)] {

@@ -1,21 +1,21 @@
 //! What changed outside a job's snapshots. An ignored file that agy's tools wrote joins the job's
 //! list of changes. The rest is recorded apart and named in one warning, however much it is.
 
+use super::databases;
+use super::in_brief;
 use super::watch::{Files, Kind, MAX_WATCHED, Scan, Seen, Watched, is_further};
-use crate::os;
-use crate::util::text::some_of;
 use crate::workspace::archive::{Objects, Origin};
 use crate::workspace::changes::{Change, Changes};
 use crate::workspace::node::{self, Node, ObjectId};
 use crate::workspace::snapshot::{self, MAX_FILE, names};
-use crate::workspace::{Relative, Tracker, ancestors, is_under, last_name, on_disk, shown};
+use crate::workspace::{Relative, Tracker, ancestors, last_name, on_disk, with_ancestors};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::io::{self, Read};
 use std::path::Path;
 
-/// A change whose old side is not held.
-const LOST: Option<Node> = Some(Node::Unsaved { stamp: 1 });
+/// An old side that is not held. Any stamp but 0, which is a folder's, makes it a file.
+const LOST: Node = Node::Unsaved { stamp: 1 };
 
 #[derive(Default)]
 pub struct Unlisted {
@@ -23,7 +23,7 @@ pub struct Unlisted {
     pub changes: BTreeMap<Relative, (Change, Origin)>,
     /// New files that are ignored, or that the check built.
     pub made: BTreeSet<Relative>,
-    /// Files in the further directories.
+    /// Files outside the project.
     pub further: BTreeSet<Relative>,
     crowded: Vec<Relative>,
 }
@@ -34,14 +34,15 @@ impl Tracker {
     pub(in crate::workspace) fn sort_out_ignored(
         &self,
         objects: &mut Objects,
+        before: &Watched,
         changes: &mut Changes,
         [first, last]: [ObjectId; 2],
     ) -> io::Result<Unlisted> {
-        let (before, mut unlisted) = (Watched::open(&self.watch_file())?, Unlisted::default());
+        let mut unlisted = Unlisted::default();
         let mut tops: Vec<_> = before.tops().cloned().collect();
         for (path, change) in std::mem::take(changes) {
             let is_ignored = node::is_ignored(change.old) || node::is_ignored(change.new);
-            if change.old.is_some_and(|_| self.is_lost_unseen(&path, change, &before)) {
+            if change.old.is_some_and(|_| self.is_lost_unseen(&path, change, before)) {
                 unlisted.lose(path);
             } else if names::is_never_a_change(&path) || node::is_ignored(change.old) {
                 continue;
@@ -58,10 +59,11 @@ impl Tracker {
         changes.retain(|_, change| change.old != change.new);
         let scan = Scan { root: &self.dir, private: &self.private, stopped: &|| false };
         let now = scan.run(&tops, &before.files)?;
-        self.compare(objects, &before, &now, &mut unlisted)?;
+        self.compare(objects, before, &now, &mut unlisted)?;
+        self.complete_databases(objects, before, &now, changes, &mut unlisted)?;
         for path in &self.named {
             if !changes.contains_key(path) {
-                self.list_written(objects, path, &before, [first, last], changes, &mut unlisted)?;
+                self.list_written(objects, path, before, [first, last], changes, &mut unlisted)?;
             }
         }
         Ok(unlisted)
@@ -122,6 +124,49 @@ impl Tracker {
         Ok(())
     }
 
+    /// Where a database or its log changed, records both, with the database's origin.
+    fn complete_databases(
+        &self,
+        objects: &mut Objects,
+        before: &Watched,
+        now: &Files,
+        listed: &Changes,
+        unlisted: &mut Unlisted,
+    ) -> io::Result<()> {
+        let logs = before.files.keys().chain(now.keys()).filter(|path| !is_further(path));
+        for database in logs.filter_map(|log| databases::of_log(log)).collect::<BTreeSet<_>>() {
+            let family = databases::family(database);
+            let changed = |path: &Relative| {
+                unlisted.changes.contains_key(path)
+                    || unlisted.made.contains(path)
+                    || listed.contains_key(path)
+            };
+            let is_watched = before.files.get(database).is_some_and(Seen::has_content);
+            let origin = match (unlisted.changes.get(database), listed.get(database)) {
+                (Some((_, origin)), _) => *origin,
+                (_, Some(Change { old: Some(_), .. })) => Origin::Unknown,
+                _ if is_watched || on_disk(&self.dir, database).is_file() => Origin::Live,
+                _ => continue,
+            };
+            let is_changed = family.iter().any(changed);
+            unlisted.changes.remove(&databases::index(database));
+            unlisted.made.remove(&databases::index(database));
+            let is_seen =
+                |path: &Relative| before.files.contains_key(path) || now.contains_key(path);
+            let is_older = is_watched || !now.contains_key(database);
+            for path in family.into_iter().filter(|path| is_changed && is_older && is_seen(path)) {
+                let old =
+                    before.files.get(&path).map(|was| old_node(objects, was, before.bytes(was)?));
+                let file = on_disk(&self.dir, &path).symlink_metadata().ok();
+                let change =
+                    Change { old: old.transpose()?, new: file.as_ref().map(snapshot::unsaved) };
+                unlisted.made.remove(&path);
+                unlisted.changes.insert(path, (change, origin));
+            }
+        }
+        Ok(())
+    }
+
     /// The new side is known by its stamp alone, since most such files are build output. Undo
     /// saves it before it replaces it.
     fn difference(
@@ -139,7 +184,7 @@ impl Tracker {
             _ => snapshot::unsaved(file),
         });
         let Some(bytes) = before.bytes(was)? else {
-            let old = if was.kind == Kind::Dir { Some(Node::Dir { mode: was.mode }) } else { LOST };
+            let old = Some(old_node(objects, was, None)?);
             return Ok(Some((Change { old, new }, Origin::Unknown)));
         };
         let start = file.as_ref().and_then(|file| start_of(&path, file, bytes.len() + 1));
@@ -150,11 +195,7 @@ impl Tracker {
         let grew =
             start.is_some_and(|start| start.len() > bytes.len() && start.starts_with(&bytes));
         let is_live = same_kind && was.kind == Kind::File && (grew || !is_text(&bytes));
-        let content = objects.put(&bytes)?;
-        let old = Some(match was.kind {
-            Kind::Link => Node::Link { target: content },
-            _ => Node::File { content, mode: was.mode },
-        });
+        let old = Some(old_node(objects, was, Some(bytes))?);
         Ok(Some((Change { old, new }, if is_live { Origin::Live } else { Origin::Unknown })))
     }
 
@@ -170,9 +211,7 @@ impl Tracker {
     ) -> io::Result<()> {
         let mut node_in =
             |listing, path| io::Result::Ok(objects.nearest(listing, path)?.map(|entry| entry.node));
-        let is_litter = names::is_litter(last_name(path));
-        if is_litter || !(node::is_ignored(node_in(last, path)?) || before.nearest(path).is_some())
-        {
+        if !(node::is_ignored(node_in(last, path)?) || before.nearest(path).is_some()) {
             return Ok(());
         }
         let mut was_absent = |path| match before.nearest(path) {
@@ -180,7 +219,7 @@ impl Tracker {
             None => node_in(first, path).map(|node| node.is_none()),
         };
         let mut made = Vec::new();
-        for path in ancestors(path).chain([&path[..]]) {
+        for path in with_ancestors(path) {
             made.extend((was_absent(path)? && !changes.contains_key(path)).then_some(path));
         }
         let old = match unlisted.changes.get(path) {
@@ -205,6 +244,16 @@ impl Tracker {
     }
 }
 
+/// What a watched path was, given the `bytes` that are held of it.
+fn old_node(objects: &mut Objects, was: &Seen, bytes: Option<Vec<u8>>) -> io::Result<Node> {
+    Ok(match (was.kind, bytes) {
+        (Kind::Dir, _) => Node::Dir { mode: was.mode },
+        (_, None) => LOST,
+        (Kind::Link, Some(bytes)) => Node::Link { target: objects.put(&bytes)? },
+        (_, Some(bytes)) => Node::File { content: objects.put(&bytes)?, mode: was.mode },
+    })
+}
+
 /// At most `length` bytes of a file, or a link's target.
 fn start_of(path: &Path, file: &Metadata, length: usize) -> Option<Vec<u8>> {
     if file.is_symlink() {
@@ -222,16 +271,20 @@ fn is_text(bytes: &[u8]) -> bool {
 
 impl Unlisted {
     fn lose(&mut self, path: Relative) {
-        self.changes.insert(path, (Change { old: LOST, new: None }, Origin::Unknown));
+        self.changes.insert(path, (Change { old: Some(LOST), new: None }, Origin::Unknown));
     }
 
     pub fn has_further(&self, file: &Path) -> bool {
-        self.further.iter().any(|path| os::path_from_bytes(path) == file)
+        self.further.contains(file.as_os_str().as_encoded_bytes())
     }
 
     pub fn warnings(&self, in_place: bool) -> Vec<String> {
         let changed = |wanted: Option<Origin>| {
-            let files = self.changes.iter().filter(|(_, (change, _))| change.of_files().is_some());
+            // A database stands for its logs.
+            let is_log =
+                |path| databases::of_log(path).is_some_and(|of| self.changes.contains_key(of));
+            let files = (self.changes.iter())
+                .filter(|(path, (change, _))| change.of_files().is_some() && !is_log(path));
             let fate =
                 |(change, origin): &(Change, Origin)| node::is_saved(change.old).then_some(*origin);
             in_brief(files.filter(|(_, found)| fate(found) == wanted).map(|(path, _)| path))
@@ -256,9 +309,10 @@ impl Unlisted {
         let crowded =
             format!("Past the limit of {MAX_WATCHED} files, so changes in them go unseen");
         [
-            (!ignored.is_empty()).then(|| format!("Ignored or built files changed.{ignored}")),
+            (!ignored.is_empty())
+                .then(|| format!("These changed too, and are not in the diff.{ignored}")),
             Some(sentences(&[(
-                "Changed in add_dirs, which undo cannot restore",
+                "Changed outside the project's files, where undo cannot restore them",
                 in_brief(&self.further),
             )])),
             Some(sentences(&[(&crowded, in_brief(&self.crowded))])),
@@ -269,28 +323,4 @@ impl Unlisted {
         .map(|warning| warning.trim_start().into())
         .collect()
     }
-}
-
-/// A few names for any number of paths. Many files of one type in one folder become one name, and
-/// the rare ones come first, since they are the likeliest to matter.
-pub fn in_brief<'a>(paths: impl IntoIterator<Item = &'a Relative>) -> String {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for path in paths {
-        let top = ancestors(path).find(|dir| !dir.is_empty()).unwrap_or_default();
-        let name = last_name(path);
-        let ending = name.iter().rposition(|&byte| byte == b'.').map_or(&[][..], |at| &name[at..]);
-        groups.entry((top, ending)).or_default().push(path);
-    }
-    let mut groups: Vec<_> = groups.into_iter().collect();
-    groups.sort_by_key(|(_, paths)| paths.len());
-    some_of(groups.iter().flat_map(|((_, ending), paths)| {
-        if paths.len() <= 3 {
-            return paths.iter().map(|path| shown(path)).collect();
-        }
-        let holds_all = |dir: &&[u8]| paths.iter().all(|path| is_under(path, dir));
-        let dir =
-            ancestors(paths[0]).rev().find(holds_all).map(|dir| format!(" in {}", shown(dir)));
-        let kind = if ending.is_empty() { String::new() } else { format!("{} ", shown(ending)) };
-        vec![format!("{} {kind}files{}", paths.len(), dir.unwrap_or_default())]
-    }))
 }

@@ -1,14 +1,14 @@
-//! The files that snapshots leave out but a job can change: ignored ones, and those in its further
-//! directories. Each is known by its stamp, and the ignored ones are held as far as they fit. All
-//! that is one file in the job's folder, which goes once the job's changes are recorded.
+//! The files that snapshots leave out but a job can change: ignored ones, and some outside the
+//! project. Each is known by its stamp, and the ignored ones are held as far as they fit. All that
+//! is one file in the job's folder, which goes once the job's changes are recorded.
 
 use crate::os;
 use crate::util::error::{At, if_present};
 use crate::util::hash;
 use crate::util::lines::read_range;
 use crate::workspace::node::Stamp;
-use crate::workspace::snapshot::{self, MAX_FILE, names};
-use crate::workspace::{Relative, ancestors, check_stop, join, on_disk, parent};
+use crate::workspace::snapshot::{self, MAX_FILE, Snapshot, names};
+use crate::workspace::{Relative, ancestors, check_stop, join, on_disk, parent, with_ancestors};
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
@@ -46,7 +46,7 @@ pub struct Seen {
     sum: u64,
 }
 
-/// Paths in the project are relative. Those in a further directory are absolute.
+/// Paths in the project are relative. Those further away are absolute.
 pub type Files = BTreeMap<Relative, Seen>;
 
 pub fn is_further(path: &[u8]) -> bool {
@@ -128,11 +128,19 @@ impl Scan<'_> {
         Some(seen)
     }
 
-    /// Writes what is at and below the `ignored` paths and the `further` directories to `to`.
-    pub fn begin(&self, ignored: &[Relative], further: &[Relative], to: &Path) -> io::Result<()> {
-        let mut files = self.run(ignored, &Files::new())?;
+    /// Writes to `to` what is at and below the paths that the snapshot ignored and the `further`
+    /// ones, and the files elsewhere that the project's links lead to.
+    pub fn begin(&self, snapshot: &Snapshot, further: &[PathBuf], to: &Path) -> io::Result<()> {
+        let mut files = self.run(&snapshot.ignored, &Files::new())?;
         let order = holding_order(&files);
-        files.append(&mut self.run(further, &Files::new())?);
+        let links = files.iter().filter(|(_, seen)| seen.kind == Kind::Link).map(|(at, _)| at);
+        let linked = (links.chain(&snapshot.links))
+            .filter_map(|at| os::resolve(&on_disk(self.root, at)).ok())
+            .filter(|target| target.is_file() && !os::is_within(target, self.root));
+        let further: Vec<_> = (further.iter().cloned().chain(linked))
+            .map(|path| path.into_os_string().into_encoded_bytes())
+            .collect();
+        files.append(&mut self.run(&further, &Files::new())?);
         if files.values().all(|seen| seen.kind == Kind::Replaceable) {
             return Ok(());
         }
@@ -234,13 +242,20 @@ impl Watched {
 
     /// The paths from which the scan began.
     pub fn tops(&self) -> impl Iterator<Item = &Relative> {
-        self.files.keys().filter(|path| !self.files.contains_key(parent(path)))
+        let is_listed = |dir| self.files.get(dir).is_some_and(|seen| seen.kind == Kind::Dir);
+        self.files.keys().filter(move |path| !is_listed(parent(path)))
     }
 
     /// The entry at a path, or else the nearest above it.
     pub fn nearest<'a>(&self, path: &'a [u8]) -> Option<(&'a [u8], &Seen)> {
-        let mut upwards = [path].into_iter().chain(ancestors(path).rev());
+        let mut upwards = with_ancestors(path).rev();
         upwards.find_map(|path| Some((path, self.files.get(path)?)))
+    }
+
+    /// The length and the hash of each held file that is not empty.
+    pub fn held_contents(&self) -> impl Iterator<Item = (u64, u64)> {
+        let held = self.files.values().filter(|seen| seen.held_at != NOT_HELD && seen.size > 0);
+        held.filter(|seen| seen.kind == Kind::File).map(|seen| (seen.size, seen.sum))
     }
 
     /// A file's bytes or a link's target, if they are held.

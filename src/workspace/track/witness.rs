@@ -31,6 +31,8 @@ pub struct Witness {
 
 struct File {
     expected: u64,
+    /// A change up to this time is accounted for.
+    since: Option<Duration>,
     is_being_written: bool,
     /// Another stamp that it was seen with, while agy was not writing it.
     found: Option<u64>,
@@ -46,8 +48,14 @@ fn look(path: &Path) -> (u64, Option<Duration>) {
 }
 
 impl Witness {
-    pub(in crate::workspace) fn begin(&mut self, began: Duration) {
+    /// The `likely` files are followed from the start, since agy may write one without reading it.
+    pub(in crate::workspace) fn begin(
+        &mut self,
+        began: Duration,
+        likely: impl Iterator<Item = PathBuf>,
+    ) {
         self.began = Some(began);
+        likely.for_each(|path| _ = self.file(&path));
     }
 
     fn file(&mut self, path: &Path) -> Option<&mut File> {
@@ -56,7 +64,8 @@ impl Witness {
             self.used += path.as_os_str().len() + 64;
             let (stamp, changed) = look(path);
             let expected = if changed > Some(began) { NO_FILES_STAMP } else { stamp };
-            self.files.insert(path.into(), File { expected, is_being_written: false, found: None });
+            let file = File { expected, since: Some(began), is_being_written: false, found: None };
+            self.files.insert(path.into(), file);
         }
         self.files.get_mut(path)
     }
@@ -71,7 +80,9 @@ impl Witness {
         let before_this_step = self.caught_up.saturating_sub(LOOK_EVERY);
         if let Some(file) = self.file(path).filter(|file| !file.is_being_written) {
             let (stamp, changed) = look(path);
-            if stamp != file.expected && changed.is_some_and(|changed| changed < before_this_step) {
+            // While agy's write empties the file, it has its new size and still its old time.
+            let is_earlier = changed > file.since && changed < Some(before_this_step);
+            if stamp != file.expected && is_earlier {
                 file.found.get_or_insert(stamp);
             }
             file.is_being_written = true;
@@ -82,7 +93,7 @@ impl Witness {
         let Some(file) = self.file(path) else { return };
         file.is_being_written = false;
         if succeeded {
-            file.expected = look(path).0;
+            (file.expected, file.since) = look(path);
             // If that is what we found, it was this very write, and agy reported it late.
             file.found.take_if(|found| *found == file.expected);
         }

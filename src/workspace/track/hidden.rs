@@ -1,0 +1,59 @@
+//! The changes that a diff names but never shows, since they may hold an ignored file's secrets.
+
+use super::watch::Watched;
+use crate::util::hash;
+use crate::workspace::archive::{Archive, Note, Objects, Origin, Recorded};
+use crate::workspace::changes::Changes;
+use crate::workspace::{Tracker, node, shown};
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+
+pub const IGNORED: &str = "ignored, so it is not shown";
+const TAKEN: &str = "from an ignored or unsaved place, so it is not shown";
+
+/// Why each hidden path is not shown.
+pub type Hidden = BTreeMap<String, &'static str>;
+
+/// `records` are the changes of `owner`.
+pub fn find(
+    archive: &Archive,
+    objects: &mut Objects,
+    owner: &str,
+    records: &[Recorded],
+) -> io::Result<Hidden> {
+    let (noted, marks) = (archive.note(owner, Note::Hidden)?, archive.marks(owner)?);
+    let mut hidden: Hidden = noted.into_iter().flatten().map(|path| (path, TAKEN)).collect();
+    for record in records {
+        hidden.extend((record.origin == Origin::Moved).then(|| (shown(&record.path), TAKEN)));
+        for mark in [marks.first(), marks.last()].into_iter().flatten() {
+            let node = objects.nearest(mark.listing, &record.path)?.map(|entry| entry.node);
+            hidden.extend(node::is_ignored(node).then(|| (shown(&record.path), IGNORED)));
+        }
+    }
+    Ok(hidden)
+}
+
+impl Tracker {
+    /// Hides the files that a command filled with what an ignored one held: its backup or its copy.
+    pub(in crate::workspace) fn hide_copies(
+        &self,
+        archive: &Archive,
+        objects: &mut Objects,
+        before: &Watched,
+        changes: &Changes,
+    ) -> io::Result<()> {
+        let (lengths, sums): (HashSet<_>, HashSet<_>) = before.held_contents().unzip();
+        let owner = &self.project.owner;
+        let mut hidden = archive.note(owner, Note::Hidden)?.unwrap_or_default();
+        for (path, change) in changes.iter().filter(|_| !sums.is_empty()) {
+            if let Some(content) = change.new.and_then(node::Node::content)
+                && !self.named.contains(path)
+                && lengths.contains(&objects.length(content)?)
+                && sums.contains(&hash(&objects.get(content)?))
+            {
+                hidden.push(shown(path));
+            }
+        }
+        archive.set_note(owner, Note::Hidden, &hidden)
+    }
+}
