@@ -30,7 +30,13 @@ pub fn remove_all(path: &Path) -> io::Result<()> {
     if kind.is_dir() {
         let _ = set_mode(path, 0o700);
         fs::read_dir(path)?.try_for_each(|entry| remove_all(&entry?.path()))?;
-        return fs::remove_dir(path);
+        // Unlike today's Windows, Wine keeps a removed file for as long as anyone has it open.
+        let is_held =
+            |error: &io::Error| cfg!(windows) && error.kind() == io::ErrorKind::DirectoryNotEmpty;
+        let mut tries = (0..10_000).map(|_| fs::remove_dir(path));
+        return tries
+            .find(|tried| !tried.as_ref().is_err_and(is_held))
+            .unwrap_or_else(|| fs::remove_dir(path));
     }
     fs::remove_file(path).or_else(|_| set_mode(path, 0o600).and_then(|()| fs::remove_file(path)))
 }

@@ -1,5 +1,6 @@
 //! Paths and permissions.
 
+use crate::util::clock;
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
@@ -65,6 +66,13 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 
 pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(mode))
+}
+
+/// A file's size, time and mode, and when it last changed.
+pub fn glance(path: &Path) -> Option<([u64; 3], Duration)> {
+    let file = path.symlink_metadata().ok()?;
+    let marks = [file.len(), clock::modified(&file).as_nanos() as u64, mode(&file).into()];
+    Some((marks, change_marks(|| path.into(), &file).0))
 }
 
 /// When the file last changed in any way, by a clock that programs cannot set, and which file it

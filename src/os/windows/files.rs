@@ -2,6 +2,7 @@
 //! mode that a file has is read-only or not.
 
 use super::check;
+use super::resolve::verbatim;
 use crate::util::clock;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::os::windows::fs::{FileTypeExt, OpenOptionsExt};
@@ -15,6 +16,7 @@ const ERROR_ACCESS_DENIED: i32 = 5;
 const ERROR_SHARING_VIOLATION: i32 = 32;
 const ERROR_DIR_NOT_EMPTY: i32 = 145;
 pub(super) const FILE_READ_ATTRIBUTES: u32 = 0x80;
+const FILE_ATTRIBUTE_READONLY: u32 = 1;
 const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
 const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
 const FILE_FLAG_OPEN_REPARSE_POINT: u32 = 0x0020_0000;
@@ -25,6 +27,7 @@ const TICKS_BEFORE_1970: u64 = 116_444_736_000_000_000;
 #[link(name = "kernel32")]
 unsafe extern "system" {
     fn GetFileInformationByHandleEx(file: RawHandle, class: i32, info: *mut u64, size: u32) -> i32;
+    fn GetFileAttributesExW(path: *const u16, level: i32, info: *mut [u32; 9]) -> i32;
 }
 
 pub fn private_file() -> OpenOptions {
@@ -105,14 +108,25 @@ pub fn change_marks(path: impl FnOnce() -> PathBuf, _file: &Metadata) -> (Durati
         let file = open_itself(&path(), FILE_READ_ATTRIBUTES)?;
         let [created, _accessed, written, changed, _] = information(&file, FILE_BASIC_INFO)?;
         // FAT keeps no change time.
-        io::Result::Ok((
-            Duration::from_nanos(
-                changed.max(written).saturating_sub(TICKS_BEFORE_1970).saturating_mul(100),
-            ),
-            created,
-        ))
+        io::Result::Ok((since_1970(changed.max(written)), created))
     };
     ask().unwrap_or_else(|_| (clock::now(), 0))
+}
+
+/// A file's size, time and mode, and when it last changed. It is not opened, which would keep other
+/// programs from renaming its folder.
+pub fn glance(path: &Path) -> Option<([u64; 3], Duration)> {
+    let (path, mut info) = (verbatim(path)?, [0; 9]);
+    // SAFETY: the path ends with a NUL, and `info` has the size of `WIN32_FILE_ATTRIBUTE_DATA`.
+    check(unsafe { GetFileAttributesExW(path.as_ptr(), 0, &mut info) }).ok()?;
+    let number = |high: usize, low: usize| u64::from(info[high]) << 32 | u64::from(info[low]);
+    let (created, written, size) = (number(2, 1), number(6, 5), number(7, 8));
+    let read_only = info[0] & FILE_ATTRIBUTE_READONLY;
+    Some(([size, written, read_only.into()], since_1970(created.max(written))))
+}
+
+fn since_1970(ticks: u64) -> Duration {
+    Duration::from_nanos(ticks.saturating_sub(TICKS_BEFORE_1970).saturating_mul(100))
 }
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {

@@ -119,20 +119,25 @@ fn real_path(
     Ok(real)
 }
 
-/// The last name of a path as its folder has it: in its own letter case, and not shortened.
-fn stored_name(path: &Path) -> Option<OsString> {
-    // Only the verbatim form may be longer than 260 characters.
-    let text = path.to_str()?;
+/// A plain path as a system call takes it. Only this form may be longer than 260 characters.
+pub(super) fn verbatim(path: &Path) -> Option<Vec<u16>> {
+    let text = path.to_str()?.replace('/', r"\");
     let verbatim = match text.strip_prefix(r"\\") {
         Some(share) => format!(r"\\?\UNC\{share}"),
         None => format!(r"\\?\{text}"),
     };
+    Some(wide(verbatim.as_ref()))
+}
+
+/// The last name of a path as its folder has it: in its own letter case, and not shortened.
+fn stored_name(path: &Path) -> Option<OsString> {
+    let path = verbatim(path)?;
     let mut found =
         Found { _attributes_times_and_size: [0; 11], name: [0; 260], _short_name: [0; 14] };
     // SAFETY: the path ends with a NUL, `found` is laid out as the call expects, and a search that
     // was opened is closed once.
     unsafe {
-        let search = FindFirstFileW(wide(verbatim.as_ref()).as_ptr(), &mut found);
+        let search = FindFirstFileW(path.as_ptr(), &mut found);
         if search as isize == INVALID_HANDLE_VALUE {
             return None;
         }

@@ -4,8 +4,7 @@
 //! not expect counts only once we have heard of every step so far, and none is a write of that file.
 
 use crate::os;
-use crate::util::clock;
-use crate::workspace::node;
+use crate::util::{clock, hash};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -41,9 +40,8 @@ struct File {
 /// A file's stamp, 0 if it is absent, and when it last changed. Unlike the change time, the stamp
 /// is not moved by an indexer or a backup that tags the file.
 fn look(path: &Path) -> (u64, Option<Duration>) {
-    path.symlink_metadata().map_or((0, None), |file| {
-        let stamp = node::outward_stamp(&file) ^ u64::from(os::mode(&file));
-        (stamp, Some(os::change_marks(|| path.into(), &file).0))
+    os::glance(path).map_or((0, None), |(marks, changed)| {
+        (hash(marks.map(u64::to_le_bytes).as_flattened()), Some(changed))
     })
 }
 
