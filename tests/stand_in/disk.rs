@@ -33,7 +33,7 @@ pub fn remove_all(path: &Path) -> io::Result<()> {
         // Unlike today's Windows, Wine keeps a removed file for as long as anyone has it open.
         let is_held =
             |error: &io::Error| cfg!(windows) && error.kind() == io::ErrorKind::DirectoryNotEmpty;
-        let mut tries = (0..10_000).map(|_| fs::remove_dir(path));
+        let mut tries = (0..200).map(|_| fs::remove_dir(path));
         return tries
             .find(|tried| !tried.as_ref().is_err_and(is_held))
             .unwrap_or_else(|| fs::remove_dir(path));

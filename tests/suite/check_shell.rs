@@ -142,7 +142,8 @@ fn a_check_that_cmd_cannot_start_is_refused_before_agy_works() {
 
 #[test]
 fn the_description_names_the_shell() {
-    let tools = setup().1.request("tools/list", json!({}));
+    let (_world, server) = setup();
+    let tools = server.request("tools/list", json!({}));
     let argument = &tools["result"]["tools"][0]["inputSchema"]["properties"]["verify_command"];
     let description = argument["description"].as_str().unwrap();
     assert!(description.contains("bash -e -o pipefail") && description.contains("cmd"));

@@ -356,12 +356,12 @@ fn a_deleted_repository_is_named() {
 #[test]
 fn a_file_named_like_a_device_is_skipped() {
     let (world, server) = project();
-    for name in ["nul", "AUX.txt"] {
-        std::fs::write(format!(r"\\?\{}\{name}", world.project), "x").unwrap();
-    }
+    let devices = ["nul", "AUX.txt"].map(|name| format!(r"\\?\{}\{name}", world.project));
+    devices.iter().for_each(|path| std::fs::write(path, "x").unwrap());
     for isolate in [true, false] {
         let job =
             server.run(task!([["write", "main.c", "new"], ["say", "Done."]], "isolate": isolate));
         job.succeeded().changed(&["main.c"]);
     }
+    devices.iter().for_each(|path| std::fs::remove_file(path).unwrap());
 }

@@ -23,14 +23,16 @@ fn turn() -> Vec<u8> {
     events.map(|event| event.to_string()).join("\n").into()
 }
 
-fn hear((world, server): &(World, Server), output: &[u8]) -> Reply {
+fn hear((server, world): &(Server, World), output: &[u8]) -> Reply {
     println!("{:.2000}", String::from_utf8_lossy(output));
     let steps = world.long_script(json!([["stdout", output], ["exit", 0]]));
     server.run(task!([steps], "read_only": true))
 }
 
-fn quick() -> (World, Server) {
-    setup_with(&[("STAND_IN_INSTANT", "1")])
+/// The server is dropped first, since on Windows it keeps its world from being removed.
+fn quick() -> (Server, World) {
+    let (world, server) = setup_with(&[("STAND_IN_INSTANT", "1")]);
+    (server, world)
 }
 
 #[test]
