@@ -96,6 +96,23 @@ fn an_old_job_takes_only_its_own_content_along() {
 }
 
 #[test]
+fn a_very_long_file_comes_back_exactly_and_goes_with_its_job() {
+    // It ends with a part of the archive, or in one. Seven bytes make each part unlike the last.
+    for (text, times) in [("x", 32 << 20), ("PRIVATE", 5 << 20)] {
+        let (world, server) = setup();
+        let other = server.run(plain!());
+        let job =
+            server.run(task!([["write", "a", text, times], ["say", "Done."]], "isolate": true));
+        server.apply(&job.succeeded()).succeeded();
+        assert!(world.read("a") == text.repeat(times));
+        server.undo(&job).is("files", json!(["a"]));
+        expire(&world, &[&job]);
+        eventually("the space to be freed", || (stored(&world).len() < 1 << 20).then_some(()));
+        server.undo(&other).succeeded();
+    }
+}
+
+#[test]
 fn isolated_work_is_kept_until_it_is_applied() {
     let (world, server) = setup();
     let [unapplied, applied] = ["a", "b"]

@@ -6,6 +6,7 @@
 mod expiry;
 mod marks;
 mod objects;
+mod parts;
 mod records;
 
 pub use marks::{Mark, Note};
@@ -50,10 +51,14 @@ const SCHEMA: &str = "
 /// Without a sync for each commit, SQLite still syncs wherever order keeps the file sound.
 const WITH_LOG: &str = "
     PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; BEGIN";
-/// An archive of format 1 may lack this table.
-const NOTES: &str = "
+/// An archive of format 1 may lack these. The trigger holds for every version that expires jobs.
+const ADDITIONS: &str = "
     CREATE TABLE IF NOT EXISTS notes (owner TEXT, kind TEXT, text TEXT NOT NULL,
-        PRIMARY KEY (owner, kind))";
+        PRIMARY KEY (owner, kind));
+    CREATE TABLE IF NOT EXISTS parts (id INTEGER PRIMARY KEY, object INTEGER NOT NULL,
+        bytes BLOB NOT NULL);
+    CREATE TRIGGER IF NOT EXISTS parts_go_along AFTER DELETE ON objects
+        BEGIN DELETE FROM parts WHERE object = old.id; END";
 
 trait Sql<T> {
     fn io(self) -> io::Result<T>;
@@ -151,7 +156,7 @@ impl Archive {
                 .at(path);
             }
         }
-        db.execute_batch(NOTES).io()?;
+        db.execute_batch(ADDITIONS).io()?;
         Ok(Archive { db, path: path.into(), flushed: 0.into(), _lock })
     }
 

@@ -1,9 +1,9 @@
 //! The archive's content: the bytes of files and the listings of folders, each stored once.
 
 use super::Sql;
+use super::parts::{Reader, Writer};
 use crate::util::{hash, hash_more};
 use crate::workspace::node::{self, Entry, ObjectId};
-use rusqlite::blob::Blob;
 use rusqlite::{Connection, OptionalExtension, Statement};
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Seek, Write};
@@ -52,39 +52,32 @@ impl<'a> Objects<'a> {
         length: u64,
         stopped: &dyn Fn() -> bool,
     ) -> io::Result<Option<ObjectId>> {
-        let Some(sum) = each_piece(source, length, |_| Ok(!stopped()))? else { return Ok(None) };
-        let alike = "SELECT id FROM objects WHERE hash = ?1 AND length(bytes) = ?2";
-        let row = (sum as i64, length as i64);
-        let mut query = self.db.prepare(alike).io()?;
-        let ids = query.query_map(row, |row| row.get::<_, i64>(0)).io()?;
+        let mut pass = |each: &mut dyn FnMut(&[u8]) -> io::Result<bool>| match source.rewind() {
+            Ok(()) => each_piece(source, length, |piece| Ok(each(piece)? && !stopped())),
+            Err(_) => Ok(None),
+        };
+        let Some(sum) = pass(&mut |_| Ok(true))? else { return Ok(None) };
+        let mut query = self.db.prepare("SELECT id FROM objects WHERE hash = ?1").io()?;
+        let ids = query.query_map([sum as i64], |row| row.get::<_, i64>(0)).io()?;
         for id in ids.collect::<Result<Vec<_>, _>>().io()? {
-            let (mut stored, mut theirs) = (self.open(id as ObjectId, true)?, Vec::new());
-            let same = |piece: &[u8]| {
+            let (mut stored, mut theirs) = (Reader::open(self.db, id as ObjectId)?, Vec::new());
+            let is_as_long = stored.length == length;
+            let mut same = |piece: &[u8]| {
                 theirs.resize(piece.len(), 0);
-                stored.read_exact(&mut theirs).map(|()| theirs == piece && !stopped())
+                stored.read_exact(&mut theirs).map(|()| theirs == piece)
             };
-            if each_piece(source, length, same)?.is_some() {
+            if is_as_long && pass(&mut same)?.is_some() {
                 return Ok(Some(id as ObjectId));
             }
         }
         self.db.execute_batch("SAVEPOINT stream").io()?;
-        self.db.execute("INSERT INTO objects (hash, bytes) VALUES (?1, zeroblob(?2))", row).io()?;
-        let id = self.db.last_insert_rowid() as ObjectId;
-        let (mut blob, mut at) = (self.open(id, false)?, 0);
-        let written = each_piece(source, length, |piece| {
-            blob.write_at(piece, at).io()?;
-            at += piece.len();
-            Ok(!stopped())
-        })?;
-        blob.close().io()?;
+        let mut object = Writer::create(self.db, sum, length)?;
+        let (id, written) = (object.id, pass(&mut |piece| object.write(piece).map(|()| true))?);
+        object.close()?;
         let whole = written == Some(sum);
         let end = if whole { "RELEASE stream" } else { "ROLLBACK TO stream; RELEASE stream" };
         self.db.execute_batch(end).io()?;
         Ok(whole.then_some(id))
-    }
-
-    fn open(&self, id: ObjectId, read_only: bool) -> io::Result<Blob<'a>> {
-        self.db.blob_open("main", "objects", "bytes", id as i64, read_only).io()
     }
 
     /// The stored checksum, and the bytes unless there are more than `limit`. Damaged bytes are
@@ -98,17 +91,18 @@ impl<'a> Objects<'a> {
     }
 
     pub fn length(&self, id: ObjectId) -> io::Result<u64> {
-        Ok(self.open(id, true)?.len() as u64)
+        Ok(Reader::open(self.db, id)?.length)
     }
 
-    /// None if the content is longer than `limit`.
+    /// None if the content is longer than `limit`, which is at most that of a file in a snapshot.
     pub fn get_up_to(&mut self, id: ObjectId, limit: u64) -> io::Result<Option<Vec<u8>>> {
         Ok(self.row(id, limit)?.1)
     }
 
     /// For a listing or a link's target. A file may be too large to hold.
     pub fn get(&mut self, id: ObjectId) -> io::Result<Vec<u8>> {
-        self.get_up_to(id, u32::MAX.into())?.ok_or_else(node::damaged)
+        let mut bytes = Vec::new();
+        self.copy_to(id, &mut bytes).map(|()| bytes)
     }
 
     /// Damage may show only at the end, so after an error what was written must not be used.
@@ -117,9 +111,9 @@ impl<'a> Objects<'a> {
             (_, Some(bytes)) => return out.write_all(&bytes),
             (sum, None) => sum,
         };
-        let mut blob = self.open(id, true)?;
-        let length = blob.len() as u64;
-        let read = each_piece(&mut blob, length, |piece| out.write_all(piece).map(|()| true))?;
+        let mut stored = Reader::open(self.db, id)?;
+        let length = stored.length;
+        let read = each_piece(&mut stored, length, |piece| out.write_all(piece).map(|()| true))?;
         if read == Some(sum) { Ok(()) } else { Err(node::damaged()) }
     }
 
@@ -147,14 +141,11 @@ impl<'a> Objects<'a> {
 /// Gives `each` the first `length` bytes of `source`, and returns their hash. None if they cannot
 /// be read, or if `each` says not to go on.
 fn each_piece(
-    source: &mut (impl Read + Seek),
+    source: &mut impl Read,
     length: u64,
     mut each: impl FnMut(&[u8]) -> io::Result<bool>,
 ) -> io::Result<Option<u64>> {
     let (mut buffer, mut state) = (vec![0; PIECE as usize], length);
-    if source.rewind().is_err() {
-        return Ok(None);
-    }
     for start in (0..length).step_by(PIECE as usize) {
         let piece = &mut buffer[..PIECE.min(length - start) as usize];
         if source.read_exact(piece).is_err() || !each(piece)? {
