@@ -98,6 +98,8 @@ pub struct Stamp {
     pub value: u64,
     /// False for a file so fresh that it can change again without its times changing.
     pub settled: bool,
+    /// What stays the same when the file is renamed or edited.
+    pub identity: u64,
 }
 
 impl Stamp {
@@ -114,6 +116,7 @@ impl Stamp {
                 identity,
             ]),
             settled: changed + step < clock::now(),
+            identity,
         }
     }
 

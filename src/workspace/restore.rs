@@ -3,19 +3,23 @@
 
 pub mod endings;
 mod select;
+mod skipping;
 
 pub use select::Selection;
 
 use super::archive::{Archive, Place, Recorded};
 use super::changes::Changes;
 use super::plan::{Inspector, Plan};
-use super::track::{databases, in_brief};
+use super::track::in_brief;
 use super::{Project, Relative, node, shown};
 use crate::util::error::{Error, Reason, Result};
 use crate::util::text::some_of;
 use select::Selector;
+use skipping::Skipped;
 use std::collections::{BTreeSet, HashSet};
 use std::io;
+
+const DATABASE: &str = "a database is open, or cannot be moved together with its log";
 
 #[derive(Default)]
 pub struct Restored {
@@ -86,13 +90,13 @@ impl Project {
             let objects = &mut archive.objects()?;
             let inspector =
                 &mut Inspector::new(self, objects).with_stamps_of(archive.latest(&self.root)?);
-            let (mut warnings, mut skipped) = (Vec::new(), BTreeSet::new());
+            let (mut warnings, mut skipped) = (Vec::new(), Skipped::default());
             let mut selector = Selector {
                 project: self,
                 archive,
                 inspector,
                 warnings: &mut warnings,
-                skipped: &mut skipped,
+                skipped: &mut skipped.changed,
             };
             let records = match choose(&mut selector, history) {
                 Ok(records) => records,
@@ -101,7 +105,15 @@ impl Project {
             let unlisted = records.iter().filter(|record| self.is_unlisted(record));
             let unlisted: HashSet<_> = unlisted.map(|record| &record.path[..]).collect();
             let mut wanted = combine(&records, to);
-            let plan = plan_around(inspector, &mut wanted, &unlisted, &mut skipped)?;
+            let plan = skipped.plan(inspector, &mut wanted, &unlisted)?;
+            let is_listed = |path: &&Relative| !unlisted.contains(&path[..]);
+            let held = in_brief(skipped.databases.iter().filter(is_listed));
+            if to == Place::InProject && !held.is_empty() {
+                return Ok(Err(Reason::Conflict.because(format!(
+                    "Nothing was written, because {DATABASE}: {held}. Close the database, and call \
+                     again."
+                ))));
+            }
             if !plan.conflicts.is_empty() {
                 return Ok(Err(conflict(&plan, &wanted, to)));
             }
@@ -117,7 +129,8 @@ impl Project {
             )?);
             for (why, paths) in [
                 ("they were never saved", &plan.unsaved),
-                ("they, or a database's log, have changed since the job", &skipped),
+                ("they are ignored, and have changed since the job", &skipped.changed),
+                (DATABASE, &skipped.databases),
             ] {
                 let warning = format!("Left as they are, because {why}: {}.", in_brief(paths));
                 warnings.extend((!paths.is_empty()).then_some(warning));
@@ -146,33 +159,6 @@ impl Project {
         };
         Recorded { place, applied_by, ..record.clone() }
     }
-}
-
-/// The plan for what is `wanted`, less the `unlisted` files that cannot be moved. Those are
-/// `skipped` instead of conflicting, and a database together with its logs.
-fn plan_around(
-    inspector: &mut Inspector,
-    wanted: &mut Changes,
-    unlisted: &HashSet<&[u8]>,
-    skipped: &mut BTreeSet<Relative>,
-) -> io::Result<Plan> {
-    let merging = |path: &[u8]| !unlisted.contains(path);
-    let plan = inspector.plan(wanted, &merging)?;
-    skipped.extend(plan.conflicts.iter().filter(|path| unlisted.contains(&path[..])).cloned());
-    let candidates: Vec<_> =
-        skipped.iter().cloned().chain(unlisted.iter().map(|&path| path.into())).collect();
-    for family in candidates.iter().map(|path| databases::family(path)) {
-        let mut is_stuck = family.iter().any(|path| skipped.contains(path));
-        for (at, path) in family.iter().enumerate() {
-            let stays = plan.unsaved.contains(path) || (at > 0 && !unlisted.contains(&path[..]));
-            is_stuck |= stays && inspector.metadata(path)?.is_some_and(|file| file.len() > 0);
-        }
-        let moves = |path: &Relative| plan.steps.contains_key(path) && is_stuck;
-        skipped.extend(family.into_iter().filter(moves));
-    }
-    let count = wanted.len();
-    wanted.retain(|path, _| !skipped.contains(path));
-    if wanted.len() == count { Ok(plan) } else { inspector.plan(wanted, &merging) }
 }
 
 /// Several turns as one change: each path from before its first turn to after its last.

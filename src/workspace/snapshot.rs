@@ -73,6 +73,8 @@ pub struct Snapshot {
     /// The outermost paths that the ignore rules kept out.
     pub ignored: Vec<Relative>,
     pub links: Vec<Relative>,
+    /// Those of the saved files.
+    pub identities: Vec<u64>,
     /// The files that were modified last, each with its time.
     pub newest: BTreeSet<(Duration, Relative)>,
 }
@@ -248,6 +250,7 @@ impl Walker<'_, '_, '_> {
             }
             None => unsaved(file),
         };
+        self.found.identities.extend(node.content().map(|_| stamp.identity));
         // A copy's stamps are of no later use, and would keep its listings from being shared.
         let keeps_stamp = in_copy.is_none() && node.content().is_some();
         let detail = if stored.is_some() { stamp.value } else { stamp.trusted() };

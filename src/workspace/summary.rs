@@ -6,6 +6,7 @@ use super::git::refs::{self, Refs};
 use super::node::{self, Node};
 use super::snapshot::MAX_FILE;
 use super::snapshot::names::is_never_a_change;
+use super::track::origins::Origins;
 use super::track::unlisted::Unlisted;
 use super::track::watch::Watched;
 use super::track::{fix_rounds, in_brief};
@@ -75,6 +76,7 @@ impl Tracker {
         witnessed: bool,
         stopped: &dyn Fn() -> bool,
     ) -> io::Result<Option<Summary>> {
+        self.end_check();
         let project = self.project.clone();
         let mut attempt = |stopped: &dyn Fn() -> bool| match witnessed && !self.has_begun {
             true => Ok(None),
@@ -85,7 +87,7 @@ impl Tracker {
             io::ErrorKind::StorageFull => attempt(&|| true),
             _ => Err(error),
         })?;
-        let _ = fs::remove_file(self.watch_file());
+        let _ = [self.watch_file(), self.identities_file()].map(fs::remove_file);
         Ok(summary)
     }
 
@@ -175,7 +177,7 @@ impl Tracker {
             wiped,
         );
         summary.warn_of("These changed while verify_command ran", in_brief(altered));
-        self.hide_copies(archive, objects, &before, &changes)?;
+        self.hide_copies(archive, objects, &before, first.listing, &changes)?;
         self.set_aside(archive, objects, &changes, summary)?;
         let unseen = self.outside.iter().filter(|file| !unlisted.has_further(file));
         let unseen = some_of(unseen.map(|file| file.to_string_lossy()));
@@ -264,40 +266,15 @@ impl Tracker {
         spans: &Spans,
         witnessed: bool,
     ) -> Vec<Recorded> {
-        let (began, witness) = (self.began(), lock(&self.witness));
-        let all = || changes.values().chain(unlisted.changes.values().map(|(change, _)| change));
-        let saved_before: HashSet<_> = all().filter_map(|change| change.old?.content()).collect();
-        let lost_unsaved = all().any(|change| !node::is_saved(change.old) && change.new.is_none());
-        let deleted = |is_saved| {
-            let mut files = changes.values().filter_map(|change| change.of_files());
-            files.any(|change| change.new.is_none() && node::is_saved(change.old) == is_saved)
-        };
-        let (deleted_saved, deleted_unsaved) = (deleted(true), deleted(false));
-        // New content in a file that is older than the job came from somewhere that we did not
-        // save. An edit can keep a file's old time too, so a replaced file counts only if something
-        // is missing. An added one may have been edited since, unless it can be a saved one renamed.
-        let came_from_elsewhere = |file: fs::Metadata, is_added: bool| {
-            let is_old = |time: io::Result<_>| time.ok().map(|time| Some(time) < began);
-            let (born_before, is_unedited) = (is_old(file.created()), is_old(file.modified()));
-            let as_it_was = born_before != Some(false) && is_unedited == Some(true);
-            let edited = (born_before == Some(true) && !deleted_saved)
-                || (deleted_unsaved && file.len() > MAX_FILE);
-            as_it_was || (is_added && edited)
-        };
-        let is_moved = |path: &Relative, change: Change| {
-            let is_new = |new: Node| new.content().is_none_or(|id| !saved_before.contains(&id));
-            (lost_unsaved || change.old.is_none())
-                && change.of_files().and_then(|change| change.new).is_some_and(is_new)
-                && (on_disk(&self.dir, path).symlink_metadata())
-                    .is_ok_and(|file| came_from_elsewhere(file, change.old.is_none()))
-        };
+        let unlisted: Vec<_> = unlisted.changes.values().map(|(change, _)| *change).collect();
+        let (origins, witness) = (Origins::new(self, &changes, &unlisted), lock(&self.witness));
         let by_agent = |path: &Relative| {
             witnessed && self.named.contains(path) && witness.vouches_for(&on_disk(&self.dir, path))
         };
         let record = |(path, &change): (&Relative, &Change)| {
             let by_check = change.of_files().is_some() && spans.in_checks.contains(path);
             let origin = match self.in_place() {
-                true if is_moved(path, change) => Origin::Moved,
+                true if origins.is_from_elsewhere(path, change) => Origin::Moved,
                 in_place if by_check || (in_place && !by_agent(path)) => Origin::Unknown,
                 _ => Origin::Agent,
             };

@@ -2,7 +2,7 @@
 
 use super::archive::{Archive, Note};
 use super::git::refs::Refs;
-use super::node::ObjectId;
+use super::node::{self, ObjectId};
 use super::snapshot::{InCopy, OnStop, Scope, Snapshot, Walk};
 use super::track::watch::Scan;
 use super::{Project, Relative, Witness, on_disk, relative};
@@ -32,7 +32,8 @@ pub struct Tracker {
     pub witness: Arc<Mutex<Witness>>,
     /// Whether this process took the job's first snapshot.
     pub(super) has_begun: bool,
-    is_checking: bool,
+    /// While the check runs: the files that the witness follows and the last snapshot saved.
+    under_check: Option<Vec<PathBuf>>,
     /// Paths that are never opened.
     pub(super) private: Vec<PathBuf>,
     pub(super) git_failed: Cell<bool>,
@@ -51,7 +52,7 @@ impl Tracker {
             is_fixing: false,
             witness: Arc::default(),
             has_begun: false,
-            is_checking: false,
+            under_check: None,
             private,
             git_failed: Cell::default(),
             named: BTreeSet::new(),
@@ -81,8 +82,9 @@ impl Tracker {
 
     /// Takes a snapshot, unless the first was just taken with the job's copy.
     pub fn begin_turn(&mut self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
-        if std::mem::take(&mut self.is_checking) {
-            return self.mark(stopped);
+        if self.end_check() {
+            let mark = |archive: &Archive| self.add_mark(archive, stopped).map(drop);
+            return self.project.with_archive_until(stopped, mark);
         } else if self.has_begun {
             return Ok(());
         }
@@ -121,6 +123,7 @@ impl Tracker {
         archive.set_note(owner, Note::Refs, &refs)?;
         archive.add_mark(owner, snapshot.listing, &head)?;
         if let Some(began) = self.began().filter(|_| in_place) {
+            self.note_identities(&snapshot.identities)?;
             let newest = snapshot.newest.iter().map(|(_, path)| on_disk(dir, path));
             lock(&self.witness).begin(clock::since_epoch(began), newest);
         }
@@ -129,13 +132,26 @@ impl Tracker {
 
     /// Takes a snapshot before the job's check runs.
     pub fn end_turn(&mut self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
-        self.is_checking = true;
-        self.mark(stopped)
+        let saved = self.project.with_archive_until(stopped, |archive| {
+            self.add_mark(archive, stopped)?;
+            let last = archive.marks(&self.project.owner)?.pop().ok_or_else(node::damaged)?;
+            let (objects, mut saved) = (&mut archive.objects()?, Vec::new());
+            for file in lock(&self.witness).look_at_all() {
+                let path = relative(&self.dir, &file).unwrap_or_default();
+                let entry = objects.nearest(last.listing, &path)?;
+                saved.extend(entry.and_then(|entry| entry.node.content()).map(|_| file));
+            }
+            Ok(saved)
+        })?;
+        self.under_check = Some(saved);
+        Ok(())
     }
 
-    fn mark(&self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
-        self.project
-            .with_archive_until(stopped, |archive| self.add_mark(archive, stopped).map(drop))
+    /// The snapshots around a check tell what it changed, so a file that it only touched or wrote
+    /// again as it was stays agy's. Returns whether one was running.
+    pub(super) fn end_check(&mut self) -> bool {
+        let files = self.under_check.take();
+        files.map(|files| lock(&self.witness).expect_as_they_are(&files)).is_some()
     }
 
     /// Returns the repository's refs at that moment.

@@ -143,6 +143,16 @@ fn what_the_check_destroys_is_the_jobs_and_what_it_builds_is_only_named() {
 }
 
 #[test]
+fn a_file_that_the_check_writes_again_as_it_was_stays_agys() {
+    let (world, server) = project();
+    let (before, check) =
+        (world.tree(), world.verifier(json!([["delete", "a"], by_command("a", "job")])));
+    let job = server.run(task!([["write", "a", "job"], ["say", "Done."]], "verify_command": check));
+    server.undo(&job.succeeded().lacks("warnings")).succeeded();
+    world.tree().assert_is(&before);
+}
+
+#[test]
 fn what_a_check_destroys_is_restorable_after_a_failure_a_fix_round_or_a_crash() {
     for (end, rounds) in [("exit", 0), ("exit", 1), ("hang", 0)] {
         let (world, server) = project();

@@ -94,8 +94,13 @@ fn a_missing_program_fails_a_check_that_its_failure_would_pass() {
         assert_eq!(job["verify"]["passed"], false, "{line}");
     }
     assert_eq!(world.runs().len(), lines.len());
-    let guarded = "if command -v no-such-tool; then ! no-such-tool TODO; fi";
-    server.run(plain!("verify_command": guarded)).succeeded();
+    for sound in [
+        "if command -v no-such-tool; then ! no-such-tool TODO; fi",
+        "[ ! -f go.mod ] || test -z \"$(no-such-tool -l .)\"",
+        "count() { echo 1; }; [ \"$(count)\" -gt 0 ] && ! compgen -G '*.orig'",
+    ] {
+        server.run(plain!("verify_command": sound)).succeeded();
+    }
 }
 
 #[test]

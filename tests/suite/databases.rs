@@ -1,4 +1,4 @@
-//! An ignored SQLite database and its log go back together or not at all.
+//! An SQLite database and its log go back together or not at all.
 
 use crate::kit::*;
 use rusqlite::Connection;
@@ -6,7 +6,11 @@ use rusqlite::config::DbConfig;
 
 /// A database of one row that is only in its log, as a killed development server leaves it.
 fn project() -> (World, Server) {
-    let (world, server) = repository(json!([["write", ".gitignore", "dev.db*\n"]]));
+    project_ignoring("dev.db*")
+}
+
+fn project_ignoring(pattern: &str) -> (World, Server) {
+    let (world, server) = repository(json!([["write", ".gitignore", pattern]]));
     change(
         &world,
         "PRAGMA journal_mode = WAL; CREATE TABLE t (a); INSERT INTO t VALUES (1)",
@@ -35,7 +39,7 @@ fn job_beside_a_writer(world: &World, server: &Server, exits_cleanly: bool) -> R
     server.await_status(&job, "progress", "serve");
     change(world, INSERT, exits_cleanly);
     world.open_gate();
-    server.result(&job).succeeded().mentions("warnings", "only if named in paths: dev.db.")
+    server.result(&job).succeeded()
 }
 
 #[test]
@@ -43,6 +47,7 @@ fn all_never_puts_an_old_log_beside_a_newer_database() {
     for exits_cleanly in [true, false] {
         let (world, server) = project();
         let job = job_beside_a_writer(&world, &server, exits_cleanly);
+        job.mentions("warnings", "only if named in paths: dev.db.");
         change(&world, INSERT, true);
         server.undo_all(&job).succeeded().is("total_files", 0);
         assert_eq!(rows(&world), 3);
@@ -89,4 +94,51 @@ fn a_deleted_one_comes_back_whole_with_all() {
         server.undo_all(&job.mentions("warnings", "all: true restores: dev.db.")).succeeded();
         assert_eq!(rows(&world), 1);
     }
+}
+
+#[test]
+fn that_holds_whichever_of_them_is_ignored() {
+    for pattern in ["*.db", "*.db-*", "nothing"] {
+        for later in [None, Some(true), Some(false)] {
+            let (world, server) = project_ignoring(pattern);
+            let job = job_beside_a_writer(&world, &server, true);
+            if let Some(exits_cleanly) = later {
+                change(&world, INSERT, exits_cleanly);
+                server.undo_all(&job);
+            }
+            server.undo_paths(&job, &["dev.db"]);
+            assert_eq!(rows(&world), if later.is_some() { 3 } else { 1 }, "{pattern} {later:?}");
+        }
+    }
+}
+
+#[test]
+fn apply_puts_no_database_under_a_newer_log() {
+    let (world, server) = project_ignoring("*.db-*");
+    assert_eq!(rows(&world), 1);
+    let job =
+        server.run(task!([["write", "dev.db", "\0other"], ["say", "Done."]], "isolate": true));
+    change(&world, INSERT, false);
+    server.apply(&job).refused("conflict").mentions("message", "its log: dev.db");
+    assert_eq!(rows(&world), 2);
+}
+
+#[test]
+fn one_that_a_program_has_open_stays() {
+    let (world, server) = project();
+    let open = Connection::open(world.path("project/dev.db")).unwrap();
+    open.execute_batch(INSERT).unwrap();
+    let job = job_beside_a_writer(&world, &server, true);
+    server.undo_paths(&job, &["dev.db"]).is("total_files", 0).mentions("warnings", "is open");
+    open.execute_batch(INSERT).unwrap();
+    assert_eq!(rows(&world), 4);
+}
+
+#[test]
+fn a_text_with_a_like_name_is_no_log() {
+    let (world, server) = repository(json!([["write", ".gitignore", "work*"]]));
+    world.edit(json!([["write", "work", "plan"], ["write", "work-journal", "old"]]));
+    let job = server.run(task!([by_command("work-journal", "new"), ["say", "Done."]]));
+    server.undo_all(&job.mentions("warnings", "restores: work-journal.")).succeeded();
+    assert_eq!(world.read("work-journal"), "old");
 }

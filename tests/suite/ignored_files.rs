@@ -193,6 +193,13 @@ fn the_diff_names_an_ignored_file_and_never_shows_it() {
 }
 
 #[test]
+fn a_copy_of_source_is_shown_though_an_ignored_file_has_the_same_text() {
+    let (world, server) = project();
+    world.edit(json!([["write", "build/main.c", "old\n"]]));
+    server.diff(&run(&server, &[by_command("copy.c", "old\n")])).mentions("diff", "+old");
+}
+
+#[test]
 fn nor_does_the_diff_of_a_follow_up_in_a_copy() {
     let (_world, server) = project();
     let write =

@@ -90,6 +90,28 @@ fn a_file_that_was_moved_from_an_unsaved_place_and_then_edited_stays() {
     server.undo_all(&server.run(task!(steps))).is("files", json!(["a", "b"]));
 }
 
+#[cfg(unix)]
+#[test]
+fn each_moved_and_edited_file_is_judged_by_where_it_came_from() {
+    let (world, server) = repository(json!([["write", "a", "x"], ["write", "b", "y"]]));
+    let outside = world.write("outside", "PRIVATE");
+    // So that the job begins at a later tick of the disk's clock.
+    server.run(plain!("read_only": true)).succeeded();
+    let edit = |name| by_command(name, "edited");
+    let steps = json!([
+        ["rename", "a", "core"],
+        edit("core"),
+        by_command("a", "shim"),
+        ["rename", outside, "taken"],
+        by_command("taken", "PRIVATE, edited"),
+        ["delete", "b"],
+        ["say", "Done."]
+    ]);
+    let job = server.run(task!(steps)).changed(&["a", "b", "core", "taken"]);
+    assert!(!server.diff(&job).mentions("diff", "+edited").to_string().contains("PRIVATE"));
+    server.undo_all(&job).is("files", json!(["a", "b", "core"]));
+}
+
 #[test]
 fn an_unattributed_change_that_is_gone_blocks_nothing() {
     let (world, server) = setup();

@@ -161,8 +161,7 @@ fn the_text_of_an_expired_jobs_files_is_gone_from_the_disk() {
         world.edit(if by_job { json!([]) } else { deletions });
         assert!(!stored(&world).is_empty() && world.stores("PRIVATE"));
         expire(&world, &[&old]);
-        world.await_quiet();
-        assert!(!world.stores("PRIVATE"));
+        eventually("the text to go", || (!world.stores("PRIVATE")).then_some(()));
         server.undo(&other).succeeded();
     }
 }

@@ -20,7 +20,9 @@ pub fn read(line: &str) -> Result<Steps, Found> {
         let last = group.last().filter(|_| command.opens_group).unwrap_or(command);
         let reads_level = command.text.to_lowercase().starts_with("if errorlevel");
         let never_fails = NEVER_FAIL.contains(&&*name) || (name == "exit" && !exits(command));
-        let tries_again = || at > 0 && is_second_try(&commands[at - 1].text, &command.text);
+        let more_follows = at + 1 < commands.len();
+        let tries_again =
+            || at > 0 && is_second_try(&commands[at - 1].text, &command.text, more_follows);
         match command.after {
             "|" if open => return Flaw::Pipe.at(line),
             "&" if open && !reads_level => return Flaw::Sequence.at(line),

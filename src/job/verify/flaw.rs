@@ -11,7 +11,7 @@ pub struct Steps {
     /// The programs whose failure lets the check pass, as in `! rg TODO`. They must at least exist.
     pub inverted: Vec<String>,
     pub has_pipe: bool,
-    /// The check may find programs that are not on our `PATH`, or does without those that it lacks.
+    /// The check may find programs that are not on our `PATH`.
     pub changes_path: bool,
 }
 
@@ -39,16 +39,22 @@ pub enum Flaw {
 /// A flaw, and the part of the check that has it.
 pub type Found = (Flaw, String);
 
-/// Whether, in `first || second`, the second is another way to do the same, as in `npm ci || npm
-/// install`. Anything else is there to show the failure or to tidy up, and will succeed.
-pub fn is_second_try(first: &str, second: &str) -> bool {
-    fn words(text: &str) -> impl Iterator<Item = &str> {
+/// Whether, in `first || second`, the second does the same again, as in `pytest || python -m
+/// pytest`, or installs what a later step needs. Anything else is there to show the failure or to
+/// tidy up, and will succeed.
+pub fn is_second_try(first: &str, second: &str, more_follows: bool) -> bool {
+    fn words(text: &str) -> Vec<&str> {
         let words = text.split(|c: char| c.is_whitespace() || "(){};\"'".contains(c));
-        words.filter(|word| word.len() > 1 && !word.starts_with('-') && !word.contains('>'))
+        let command = words.take_while(|word| !word.contains('>'));
+        command.filter(|word| !word.is_empty() && !word.starts_with('-')).collect()
     }
-    const SHOW_OR_TIDY: [&str; 7] = ["log", "logs", "diff", "status", "down", "stop", "clean"];
-    words(second).all(|word| !SHOW_OR_TIDY.contains(&word))
-        && words(second).any(|word| words(first).any(|other| other == word))
+    let (first, second) = (words(first), words(second));
+    let ([one, arguments @ ..], [other, theirs @ ..]) = (&first[..], &second[..]) else {
+        return false;
+    };
+    // As `python3` and `python` are, or `./gradlew` and `gradle`.
+    let is_alike = arguments == theirs && (one.contains(other) || other.contains(one));
+    if second.contains(&"install") { more_follows } else { is_alike || second.ends_with(&first) }
 }
 
 impl Flaw {

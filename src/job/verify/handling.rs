@@ -3,10 +3,28 @@
 use super::syntax::{Command, Pipeline, Statement};
 
 /// As a condition, these ask something; their failure is an answer.
-const QUESTIONS: [&str; 11] =
-    ["[", "test", "let", "grep", "egrep", "rg", "command", "which", "type", "hash", "read"];
+const QUESTIONS: &[&str] = &[
+    "[",
+    "test",
+    "let",
+    "grep",
+    "egrep",
+    "rg",
+    "command",
+    "which",
+    "type",
+    "hash",
+    "read",
+    "ls",
+    "stat",
+    ".",
+    "source",
+    "pgrep",
+    "pg_isready",
+    "nproc",
+];
 /// After a failure these show it or tidy up. They are no second way to pass.
-pub const REPORTS: [&str; 12] =
+const REPORTS: [&str; 12] =
     ["echo", "printf", "cat", "tail", "head", "ls", "tee", "grep", "sleep", "rm", "kill", "pkill"];
 
 /// What the commands that run after a failure make of it.
@@ -49,26 +67,32 @@ pub fn is_compound(pipeline: &Pipeline) -> bool {
 
 /// Whether it does more with a variable than print it.
 pub fn acts_on(pipeline: &Pipeline, variable: &str) -> bool {
-    let text = &pipeline.text;
-    let acts = name_of(pipeline).map_or(text.contains("exit"), |name| !REPORTS.contains(&name));
+    let text = pipeline.text.replace("${", "$");
+    let can_fail = || ["exit", "return", "false"].iter().any(|word| text.contains(word));
+    let acts = name_of(pipeline).map_or_else(can_fail, |name| !REPORTS.contains(&name));
+    let is_whole = |rest: &str| variable == "?" || !rest.starts_with(is_in_name);
+    let mut uses = text.split('$').skip(1).filter_map(|rest| rest.strip_prefix(variable));
     // In arithmetic, a variable needs no `$`.
     let mut counted = text.split("((").skip(1).flat_map(|sum| sum.split(|c: char| !is_in_name(c)));
-    acts && (text.replace("${", "$").contains(&format!("${variable}"))
-        || counted.any(|name| name == variable))
+    acts && (uses.any(is_whole) || counted.any(|name| name == variable))
+}
+
+/// Whether it only removes files or stops helpers, which a check that keeps its own status may do.
+pub fn is_tidying(pipeline: &Pipeline) -> bool {
+    matches!(name_of(pipeline), Some("rm" | "kill" | "pkill"))
+        || pipeline.text.split(' ').any(|word| matches!(word, "down" | "stop" | "clean"))
 }
 
 fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-/// The variable that a handler sets to a status or a count.
+/// The variable that it sets, if that is the last thing that it does.
 pub fn noted_in(handler: &Pipeline) -> Option<&str> {
     match handler.commands.last()? {
         Command::Group(list) => noted_in(pipelines_of(list).last()?),
         Command::Simple { assignments, words } if words.is_empty() => {
-            let (variable, value) = assignments.last()?.text.split_once('=')?;
-            let is_number = value.starts_with(|c| matches!(c, '1'..='9'));
-            (is_number || value == "$?" || value.starts_with("$((")).then_some(variable)
+            Some(assignments.last()?.text.split_once('=')?.0)
         }
         _ => None,
     }

@@ -26,6 +26,8 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
 const OUTPUT_ROOM: usize = 12_000;
+/// Has bash name a missing program even where the check drops or captures its complaints.
+const COMPLAIN: &str = r#"exec 9>&2; command_not_found_handle() { echo "bash: $1: command not found" >&9; return 127; }; "#;
 
 /// The line as the shell gets it. To a shell, the CR of a CRLF would be part of a word.
 fn tidy(line: &str) -> String {
@@ -66,7 +68,9 @@ pub fn run(
 ) -> io::Result<(Verify, Option<Stop>)> {
     // One pipe keeps the two streams in the order in which they were written.
     let (mut output, input) = io::pipe()?;
-    let mut command = os::shell(&tidy(line));
+    let has_inverted = read(os::shell_name(), line).is_ok_and(|steps| !steps.inverted.is_empty());
+    let mut command =
+        os::shell(&format!("{}{}", if has_inverted { COMPLAIN } else { "" }, tidy(line)));
     command.current_dir(dir).stdin(Stdio::null()).stdout(input.try_clone()?).stderr(input);
     let (tree, signals) = supervisor.spawn(&mut command)?;
     drop(command);

@@ -26,7 +26,7 @@ pub fn find(steps: &Steps, verify: &Verify, dir: &Path) -> Option<String> {
         );
     }
     // A pipe or `|| exit 1` changes the code, and a redirection can drop the shell's complaint.
-    let by_code = verify.exit_code.is_some_and(|code| code == 0 || NOT_FOUND.contains(&code));
+    let by_code = verify.exit_code.is_some_and(|code| NOT_FOUND.contains(&code));
     let blamed = |program: &&String| {
         (by_code && !steps.changes_path) || os::shell_complains_of(program, &verify.output)
     };

@@ -6,7 +6,7 @@
 
 use super::flaw::{Flaw, Found, Steps, is_second_try};
 use super::handling::{
-    Handling, REPORTS, acts_on, handling_by, handling_of, is_compound, is_question, name_of,
+    Handling, acts_on, handling_by, handling_of, is_compound, is_question, is_tidying, name_of,
     noted_in, pipelines_of, reads_status,
 };
 use super::syntax::{Command, MAX_DEPTH, Pipeline, Statement, Word, is_assignment, parse};
@@ -21,6 +21,8 @@ const NEVER_FAIL: [&str; 14] = [
 ];
 /// These run the program that is named after their options.
 const WRAPPERS: [&str; 7] = ["env", "exec", "nice", "nohup", "time", "timeout", "xargs"];
+/// What `find -exec` may run although its failure is lost: these prepare, and check nothing.
+const CHORES: [&str; 9] = ["rm", "cp", "mv", "chmod", "touch", "echo", "cat", "ls", "test"];
 const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
 
 pub fn read(line: &str, pipefail: bool) -> Result<Steps, Found> {
@@ -122,15 +124,22 @@ impl Walk {
         let mut open: Vec<&Pipeline> = Vec::new();
         let (mut first_open, mut exits) = (self.steps.programs.len(), false);
         for (at, pipeline) in pipelines.iter().enumerate() {
-            let handling = handling_by(pipeline, true);
+            let handling = self.handling_by(pipeline);
             let jumps = matches!(name_of(pipeline), Some("break" | "continue"));
             self.noted.retain(|(variable, _)| !acts_on(pipeline, variable));
+            let set = noted_in(pipeline).filter(|_| pipelines.len() == 1 && self.depth == 0);
+            if let Some((_, part)) = self.noted.iter().find(|(noted, _)| Some(&**noted) == set) {
+                return Flaw::Unheeded.at(part);
+            }
             let mut noted = None;
             if pipeline.on_failure && !open.is_empty() {
                 let steps: Vec<_> = open.iter().filter(|step| !is_question(step)).collect();
                 let is_hidden = match (handling, &steps[..]) {
                     (Handling::Hides, _) => true,
-                    (Handling::FallsBack, [step]) => !is_second_try(&step.text, &pipeline.text),
+                    (Handling::FallsBack, [step]) => {
+                        let more_follows = !place.seen || at + 1 < pipelines.len();
+                        !is_second_try(&step.text, &pipeline.text, more_follows)
+                    }
                     _ => steps.len() > 1 && !handling.fails(),
                 };
                 if is_hidden {
@@ -138,7 +147,9 @@ impl Walk {
                 } else if !handling.fails() {
                     self.waive(first_open, text);
                 }
-                noted = noted_in(pipeline).filter(|_| !steps.is_empty());
+                // In `a=$(b) || a=default`, it is no failure that is noted.
+                noted = noted_in(pipeline)
+                    .filter(|&noted| steps.iter().any(|step| noted_in(step) != Some(noted)));
                 open.clear();
             } else if !pipeline.on_failure
                 && (jumps || handling_by(pipeline, false) == Handling::Exits)
@@ -170,9 +181,21 @@ impl Walk {
         match open.first().filter(|_| !place.seen) {
             Some(step) if !is_last(step) => Flaw::AndList.at(text),
             Some(step) if step.negated => Flaw::Negated.at(text),
+            Some(step) if !self.options.errexit && is_tidying(step) => Ok(exits),
             Some(step) if !self.stops(place) && !is_compound(step) => Flaw::Sequence.at(text),
             _ => Ok(exits || !open.is_empty()),
         }
+    }
+
+    /// A function of the check's own, such as `die`, handles a failure as its body does.
+    fn handling_by(&self, handler: &Pipeline) -> Handling {
+        let words = handler.text.split(|c: char| c.is_whitespace() || "{};".contains(c));
+        let ends = |name| match self.functions.get(name).map(|body| &**body) {
+            Some(Command::Group(body)) => handling_of(body, false).fails(),
+            _ => false,
+        };
+        let calls_one = handler.on_failure && words.into_iter().any(ends);
+        if calls_one { Handling::Fails } else { handling_by(handler, true) }
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, place: Place) -> Walked {
@@ -296,11 +319,12 @@ impl Walk {
         if matches!(&*words[0].text, "[" | "test") {
             // In `test -z "$(a)"`, an `a` that is missing prints nothing.
             let statements = words.iter().flat_map(|word| word.substitutions.iter().flatten());
-            let alone = statements.filter(|statement| statement.pipelines.len() == 1);
-            for command in alone.flat_map(|statement| &statement.pipelines[0].commands) {
+            let lists = statements.map(|statement| &statement.pipelines);
+            let unhandled = lists.filter(|list| !list.iter().any(|next| next.on_failure));
+            for command in unhandled.flatten().flat_map(|pipeline| &pipeline.commands) {
                 let Command::Simple { words, .. } = command else { continue };
-                let names = words.first().map(|word| word.text.clone());
-                self.steps.inverted.extend(names.filter(|name| !NEVER_FAIL.contains(&&**name)));
+                let words: Vec<&str> = words.iter().map(|word| &*word.text).collect();
+                self.steps.inverted.extend(unwrapped(&words).first().map(|&name| name.into()));
             }
         }
         let words: Vec<&str> = words.iter().map(|word| &*word.text).collect();
@@ -322,7 +346,10 @@ impl Walk {
             ("trap", [action, .., "EXIT" | "ERR" | "0"]) if action.contains("exit 0") => {
                 return Flaw::SwitchedOff.at(text);
             }
-            ("find", [.., ";"]) if !arguments.iter().any(|word| REPORTS.contains(word)) => {
+            ("find", _)
+                if arguments.contains(&";")
+                    && !arguments.iter().any(|word| CHORES.contains(word)) =>
+            {
                 return Flaw::Find.at(text);
             }
             ("kill" | "pkill", _) => self.background = None,
@@ -330,9 +357,7 @@ impl Walk {
             ("wait", [] | ["-n"] | [_, _, ..]) if self.background.is_some() => {
                 return Flaw::Background.at(self.background.as_deref().unwrap_or(text));
             }
-            ("." | "source" | "command" | "which" | "type" | "hash", _) => {
-                self.steps.changes_path = true
-            }
+            ("." | "source", _) => self.steps.changes_path = true,
             ("eval", _) => {
                 self.steps.changes_path = true;
                 return self.line(&arguments.join(" "), self.within(place));
@@ -356,7 +381,11 @@ impl Walk {
         let (options, flags) = with_flags(Options::default(), arguments);
         let has_line =
             arguments[..flags].iter().any(|flag| !flag.starts_with("--") && flag.contains('c'));
-        if at == 0 && flags >= arguments.len() && !arguments.contains(&"--version") {
+        let has = |flag| arguments.iter().take(flags).any(|&given| given == flag);
+        let reads_input = at == 0 && (flags >= arguments.len() || has("-s"));
+        if reads_input
+            && !(options.errexit || has("-n") || has("--version") || text.contains("xargs"))
+        {
             return Flaw::Input.at(text);
         }
         let Some(line) = arguments.get(flags).filter(|_| has_line) else { return Ok(()) };

@@ -1,9 +1,10 @@
 //! Paths and permissions.
 
 use crate::util::clock;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, c_int, c_long};
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -66,6 +67,20 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 
 pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(mode))
+}
+
+/// Whether another process holds a lock on part of a file, as one that has a database open does.
+pub fn is_locked_by_another(path: &Path) -> bool {
+    const F_TLOCK: c_int = 2;
+    unsafe extern "C" {
+        fn lockf(file: c_int, command: c_int, length: c_long) -> c_int;
+    }
+    let file = File::options().write(true).custom_flags(super::system::O_NONBLOCK).open(path);
+    // SAFETY: the file is open, and closing it gives up the lock if we got it.
+    file.is_ok_and(|file| unsafe { lockf(file.as_raw_fd(), F_TLOCK, 0) } != 0 && {
+        let kind = io::Error::last_os_error().kind();
+        matches!(kind, io::ErrorKind::WouldBlock | io::ErrorKind::PermissionDenied)
+    })
 }
 
 /// A file's size, time and mode, and when it last changed.

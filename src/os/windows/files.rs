@@ -113,6 +113,13 @@ pub fn change_marks(path: impl FnOnce() -> PathBuf, _file: &Metadata) -> (Durati
     ask().unwrap_or_else(|_| (clock::now(), 0))
 }
 
+/// Whether another process keeps a file from being replaced, as one that has a database open does.
+pub fn is_locked_by_another(path: &Path) -> bool {
+    const DELETE: u32 = 0x1_0000;
+    open_itself(path, DELETE)
+        .is_err_and(|error| error.raw_os_error() == Some(ERROR_SHARING_VIOLATION))
+}
+
 /// A file's size, time and mode, and when it last changed. It is not opened, which would keep other
 /// programs from renaming its folder.
 pub fn glance(path: &Path) -> Option<([u64; 3], Duration)> {

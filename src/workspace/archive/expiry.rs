@@ -2,9 +2,8 @@
 
 use super::records::read_change;
 use super::{Archive, Sql};
-use crate::workspace::node::{Entry, Node, ObjectId};
+use crate::workspace::node::{Node, ObjectId};
 use rusqlite::Row;
-use std::collections::HashSet;
 use std::io;
 
 impl Archive {
@@ -29,30 +28,19 @@ impl Archive {
 
     fn remove_unused_objects(&self) -> io::Result<()> {
         let id = |row: &Row| Ok(row.get::<_, i64>(0).io()? as ObjectId);
-        let mut listings = self.rows("SELECT DISTINCT listing FROM marks", [], id)?;
+        let listings = self.rows("SELECT DISTINCT listing FROM marks", [], id)?;
         let changes = self.rows(
             "SELECT path, old, new, sum FROM changes UNION ALL SELECT path, old, new, sum FROM \
              journal",
             [],
             |row| Ok(read_change(row)?.1),
         )?;
-        let mut contents: HashSet<_> = changes
-            .iter()
-            .flat_map(|change| [change.old, change.new])
-            .flatten()
-            .filter_map(Node::content)
-            .collect();
-        let (mut objects, mut visited) = (self.objects()?, HashSet::new());
-        while let Some(listing) = listings.pop() {
-            if visited.insert(listing) {
-                let entries = objects.listing(Some(listing))?;
-                listings.extend(entries.iter().filter_map(Entry::listing));
-                contents.extend(entries.iter().filter_map(|entry| entry.node.content()));
-            }
-        }
+        let mut used = self.objects()?.reachable(listings)?;
+        let nodes = changes.iter().flat_map(|change| [change.old, change.new]).flatten();
+        used.extend(nodes.filter_map(Node::content));
         let mut delete = self.db.prepare("DELETE FROM objects WHERE id = ?1").io()?;
         let mut unused = self.rows("SELECT id FROM objects", [], id)?;
-        unused.retain(|id| !contents.contains(id) && !visited.contains(id));
+        unused.retain(|id| !used.contains(id));
         for &id in &unused {
             delete.execute([id as i64]).io()?;
         }

@@ -5,7 +5,7 @@ use super::parts::{Reader, Writer};
 use crate::util::{hash, hash_more};
 use crate::workspace::node::{self, Entry, ObjectId};
 use rusqlite::{Connection, OptionalExtension, Statement};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Cursor, Read, Seek, Write};
 
 /// Longer content is streamed in pieces of this size.
@@ -120,6 +120,24 @@ impl<'a> Objects<'a> {
     /// A folder that is absent has no entries.
     pub fn listing(&mut self, id: Option<ObjectId>) -> io::Result<Vec<Entry>> {
         id.map_or(Ok(Vec::new()), |id| node::decode_listing(&self.get(id)?))
+    }
+
+    /// These listings, and all the listings and contents below them.
+    pub fn reachable(
+        &mut self,
+        roots: impl IntoIterator<Item = ObjectId>,
+    ) -> io::Result<HashSet<ObjectId>> {
+        let mut listings = Vec::from_iter(roots);
+        let (mut visited, mut contents) = (HashSet::new(), HashSet::new());
+        while let Some(listing) = listings.pop() {
+            if visited.insert(listing) {
+                let entries = self.listing(Some(listing))?;
+                listings.extend(entries.iter().filter_map(Entry::listing));
+                contents.extend(entries.iter().filter_map(|entry| entry.node.content()));
+            }
+        }
+        contents.extend(visited);
+        Ok(contents)
     }
 
     /// The entry at a path, or the one on the way to it that is no saved folder.

@@ -8,7 +8,7 @@ use crate::workspace::node::{self, Node};
 use crate::workspace::plan::{Inspector, Plan};
 use crate::workspace::project::is_named_by;
 use crate::workspace::track::{databases, in_brief};
-use crate::workspace::{Project, Relative, ancestors, shown, snapshot};
+use crate::workspace::{Project, Relative, ancestors, on_disk, shown, snapshot};
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 
@@ -59,12 +59,12 @@ impl Selector<'_, '_, '_> {
         let by_hand = self.was_applied_by_hand(&records)?;
         records.extend(self.archive.changes(&project.ignored_owner())?);
         let mut named = self.named(&records, selection)?;
-        let unlisted = records.iter().filter(|record| project.is_unlisted(record));
-        for log in unlisted.filter(|record| databases::of_log(&record.path).is_some()) {
-            let family =
-                databases::family(&log.path).into_iter().map(|path| Some(shown(&path).into()));
-            let family: Vec<_> = family.collect();
-            if family.iter().any(|path| named.contains(path)) {
+        for database in records.iter().filter_map(|record| databases::of_log(&record.path)) {
+            let family = databases::family(database).into_iter();
+            let family: Vec<_> = family.map(|path| Some(shown(&path).into())).collect();
+            if family.iter().any(|path| named.contains(path))
+                && !databases::is_other_file(&on_disk(&project.root, database))
+            {
                 named.extend(family);
             }
         }

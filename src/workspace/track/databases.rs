@@ -1,7 +1,9 @@
 //! A database and the log beside it are one thing. If either goes back without the other, the next
 //! program to open them plays the log onto the wrong pages, and destroys the data.
 
-use crate::workspace::Relative;
+use crate::workspace::{Relative, snapshot};
+use std::io::Read;
+use std::path::Path;
 
 /// SQLite's two kinds of log, and DuckDB's.
 const LOGS: [&[u8]; 3] = [b"-wal", b"-journal", b".wal"];
@@ -25,4 +27,16 @@ pub fn index(database: &[u8]) -> Relative {
 pub fn family(path: &[u8]) -> Vec<Relative> {
     let database = of_log(path).unwrap_or(path);
     [database.into()].into_iter().chain(logs(database)).collect()
+}
+
+/// Whether a file is there and could be a database or a log, as a text of a like name could not.
+pub fn is_binary(path: &Path) -> bool {
+    let file = path.symlink_metadata().ok().and_then(|file| snapshot::open(path, &file, u64::MAX));
+    let mut start = Vec::new();
+    file.is_some_and(|file| file.take(4096).read_to_end(&mut start).is_ok() && start.contains(&0))
+}
+
+/// Whether something is there that is no database.
+pub fn is_other_file(path: &Path) -> bool {
+    path.exists() && !is_binary(path)
 }

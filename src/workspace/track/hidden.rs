@@ -4,6 +4,7 @@ use super::watch::Watched;
 use crate::util::hash;
 use crate::workspace::archive::{Archive, Note, Objects, Origin, Recorded};
 use crate::workspace::changes::Changes;
+use crate::workspace::node::ObjectId;
 use crate::workspace::{Tracker, node, shown};
 use std::collections::{BTreeMap, HashSet};
 use std::io;
@@ -40,20 +41,26 @@ impl Tracker {
         archive: &Archive,
         objects: &mut Objects,
         before: &Watched,
+        first: ObjectId,
         changes: &Changes,
     ) -> io::Result<()> {
         let (lengths, sums): (HashSet<_>, HashSet<_>) = before.held_contents().unzip();
         let owner = &self.project.owner;
         let mut hidden = archive.note(owner, Note::Hidden)?.unwrap_or_default();
+        let mut copies = Vec::new();
         for (path, change) in changes.iter().filter(|_| !sums.is_empty()) {
             if let Some(content) = change.new.and_then(node::Node::content)
                 && !self.named.contains(path)
                 && lengths.contains(&objects.length(content)?)
                 && sums.contains(&hash(&objects.get(content)?))
             {
-                hidden.push(shown(path));
+                copies.push((path, content));
             }
         }
+        // What a file that is not ignored held too is no secret.
+        let public = objects.reachable(copies.first().map(|_| first))?;
+        copies.retain(|(_, content)| !public.contains(content));
+        hidden.extend(copies.into_iter().map(|(path, _)| shown(path)));
         archive.set_note(owner, Note::Hidden, &hidden)
     }
 }

@@ -4,11 +4,12 @@
 use super::databases;
 use super::in_brief;
 use super::watch::{Files, Kind, MAX_WATCHED, Scan, Seen, Watched, is_further};
+use crate::util::text::some_of;
 use crate::workspace::archive::{Objects, Origin};
 use crate::workspace::changes::{Change, Changes};
 use crate::workspace::node::{self, Node, ObjectId};
 use crate::workspace::snapshot::{self, MAX_FILE, names};
-use crate::workspace::{Relative, Tracker, ancestors, last_name, on_disk, with_ancestors};
+use crate::workspace::{Relative, Tracker, ancestors, last_name, on_disk, shown, with_ancestors};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::io::{self, Read};
@@ -133,9 +134,13 @@ impl Tracker {
         listed: &Changes,
         unlisted: &mut Unlisted,
     ) -> io::Result<()> {
-        let logs = before.files.keys().chain(now.keys()).filter(|path| !is_further(path));
+        let watched = before.files.keys().chain(now.keys()).filter(|path| !is_further(path));
+        let logs = watched.chain(listed.keys());
         for database in logs.filter_map(|log| databases::of_log(log)).collect::<BTreeSet<_>>() {
-            let family = databases::family(database);
+            let (family, file) = (databases::family(database), on_disk(&self.dir, database));
+            if databases::is_other_file(&file) {
+                continue;
+            }
             let changed = |path: &Relative| {
                 unlisted.changes.contains_key(path)
                     || unlisted.made.contains(path)
@@ -145,7 +150,7 @@ impl Tracker {
             let origin = match (unlisted.changes.get(database), listed.get(database)) {
                 (Some((_, origin)), _) => *origin,
                 (_, Some(Change { old: Some(_), .. })) => Origin::Unknown,
-                _ if is_watched || on_disk(&self.dir, database).is_file() => Origin::Live,
+                _ if is_watched || file.exists() => Origin::Live,
                 _ => continue,
             };
             let is_changed = family.iter().any(changed);
@@ -307,15 +312,15 @@ impl Unlisted {
             )]),
         };
         let crowded =
-            format!("Past the limit of {MAX_WATCHED} files, so changes in them go unseen");
+            format!("Past the limit of {MAX_WATCHED} files, so changes in these folders go unseen");
         [
             (!ignored.is_empty())
                 .then(|| format!("These changed too, and are not in the diff.{ignored}")),
             Some(sentences(&[(
-                "Changed outside the project's files, where undo cannot restore them",
+                "Changed outside the project's files while the job ran, which its undo cannot restore",
                 in_brief(&self.further),
             )])),
-            Some(sentences(&[(&crowded, in_brief(&self.crowded))])),
+            Some(sentences(&[(&crowded, some_of(self.crowded.iter().map(|path| shown(path))))])),
         ]
         .into_iter()
         .flatten()

@@ -136,7 +136,8 @@ impl Scan<'_> {
         let links = files.iter().filter(|(_, seen)| seen.kind == Kind::Link).map(|(at, _)| at);
         let linked = (links.chain(&snapshot.links))
             .filter_map(|at| os::resolve(&on_disk(self.root, at)).ok())
-            .filter(|target| target.is_file() && !os::is_within(target, self.root));
+            .filter(|target| target.is_file() && !os::is_within(target, self.root))
+            .filter(|target| !self.private.iter().any(|private| os::is_within(target, private)));
         let further: Vec<_> = (further.iter().cloned().chain(linked))
             .map(|path| path.into_os_string().into_encoded_bytes())
             .collect();

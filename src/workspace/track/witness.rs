@@ -127,6 +127,21 @@ impl Witness {
         }
     }
 
+    /// For when agy has ended. Returns the files that are followed.
+    pub(in crate::workspace) fn look_at_all(&mut self) -> Vec<PathBuf> {
+        self.looked_at_all = Duration::ZERO;
+        self.catch_up(&|| true);
+        self.files.keys().cloned().collect()
+    }
+
+    pub(in crate::workspace) fn expect_as_they_are(&mut self, paths: &[PathBuf]) {
+        for path in paths {
+            if let Some(file) = self.files.get_mut(path) {
+                (file.expected, file.since) = look(path);
+            }
+        }
+    }
+
     /// Whether, as far as can be told, only agy's own writes have changed the file.
     pub(in crate::workspace) fn vouches_for(&self, path: &Path) -> bool {
         self.files.get(path).is_some_and(|file| {

@@ -1,0 +1,74 @@
+//! The files that a restore leaves as they are, while it goes on with the rest.
+
+use crate::os;
+use crate::workspace::changes::Changes;
+use crate::workspace::plan::{Inspector, Plan};
+use crate::workspace::track::databases::{self, is_binary};
+use crate::workspace::{Relative, on_disk};
+use std::collections::{BTreeSet, HashSet};
+use std::io;
+
+#[derive(Default)]
+pub struct Skipped {
+    /// Ignored files that have changed since the job.
+    pub changed: BTreeSet<Relative>,
+    /// Databases and logs that cannot be moved together.
+    pub databases: BTreeSet<Relative>,
+}
+
+impl Skipped {
+    pub fn contains(&self, path: &Relative) -> bool {
+        self.changed.contains(path) || self.databases.contains(path)
+    }
+
+    /// The plan for what is `wanted`, less what is skipped. An `unlisted` file never conflicts.
+    pub fn plan(
+        &mut self,
+        inspector: &mut Inspector,
+        wanted: &mut Changes,
+        unlisted: &HashSet<&[u8]>,
+    ) -> io::Result<Plan> {
+        let merging = |path: &[u8]| !unlisted.contains(path);
+        let plan = inspector.plan(wanted, &merging)?;
+        self.changed.extend(plan.conflicts.iter().filter(|path| !merging(path)).cloned());
+        let files = plan.steps.iter().filter(|(_, step)| step.of_files().is_some());
+        let written: BTreeSet<_> =
+            files.map(|(path, _)| databases::of_log(path).unwrap_or(path)).collect();
+        for database in written {
+            let family = databases::family(database);
+            if self.would_part(inspector, &family, wanted, &plan)? {
+                let members = family.into_iter().chain([databases::index(database)]);
+                self.databases.extend(members.filter(|path| plan.steps.contains_key(path)));
+            }
+        }
+        let count = wanted.len();
+        wanted.retain(|path, _| !self.contains(path));
+        if wanted.len() == count { Ok(plan) } else { inspector.plan(wanted, &merging) }
+    }
+
+    /// Whether the plan would move some of these without the others, or from under a program.
+    fn would_part(
+        &self,
+        inspector: &mut Inspector,
+        family: &[Relative],
+        wanted: &Changes,
+        plan: &Plan,
+    ) -> io::Result<bool> {
+        let mut present = Vec::new();
+        for log in &family[1..] {
+            present.extend(inspector.metadata(log)?.map(|_| log));
+        }
+        if present.is_empty() && !family[1..].iter().any(|log| wanted.contains_key(log)) {
+            return Ok(false);
+        }
+        let root = &inspector.project.root;
+        let stays = |path: &Relative| {
+            !wanted.contains_key(path) || plan.unsaved.contains(path) || self.changed.contains(path)
+        };
+        let binary: Vec<_> = family.iter().filter(|path| is_binary(&on_disk(root, path))).collect();
+        Ok(!binary.is_empty()
+            && (binary.into_iter().any(stays)
+                || family.iter().any(|path| self.changed.contains(path))
+                || os::is_locked_by_another(&on_disk(root, &family[0]))))
+    }
+}
