@@ -79,18 +79,31 @@ pub fn acts_on(pipeline: &Pipeline, variable: &str) -> bool {
 
 /// Whether it only removes files or stops helpers, which a check that keeps its own status may do.
 pub fn is_tidying(pipeline: &Pipeline) -> bool {
-    matches!(name_of(pipeline), Some("rm" | "kill" | "pkill"))
-        || pipeline.text.split(' ').any(|word| matches!(word, "down" | "stop" | "clean"))
+    let [Command::Simple { words, .. }] = &pipeline.commands[..] else { return false };
+    let words = words.iter().map(|word| &*word.text).filter(|word| !word.starts_with('-'));
+    matches!(
+        words.collect::<Vec<_>>()[..],
+        ["rm" | "kill" | "pkill", ..]
+            | [_, "down" | "stop" | "clean"]
+            | [_, "compose", "down" | "stop"]
+    )
 }
 
 fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
+/// The pipeline that runs last in it, which in a group is the group's last.
+pub fn last_of(pipeline: &Pipeline) -> &Pipeline {
+    match pipeline.commands.last() {
+        Some(Command::Group(list)) => pipelines_of(list).last().map_or(pipeline, last_of),
+        _ => pipeline,
+    }
+}
+
 /// The variable that it sets, if that is the last thing that it does.
 pub fn noted_in(handler: &Pipeline) -> Option<&str> {
-    match handler.commands.last()? {
-        Command::Group(list) => noted_in(pipelines_of(list).last()?),
+    match last_of(handler).commands.last()? {
         Command::Simple { assignments, words } if words.is_empty() => {
             Some(assignments.last()?.text.split_once('=')?.0)
         }

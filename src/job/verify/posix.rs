@@ -6,8 +6,8 @@
 
 use super::flaw::{Flaw, Found, Steps, is_second_try};
 use super::handling::{
-    Handling, acts_on, handling_by, handling_of, is_compound, is_question, is_tidying, name_of,
-    noted_in, pipelines_of, reads_status,
+    Handling, acts_on, handling_by, handling_of, is_compound, is_question, is_tidying, last_of,
+    name_of, noted_in, pipelines_of, reads_status,
 };
 use super::syntax::{Command, MAX_DEPTH, Pipeline, Statement, Word, is_assignment, parse};
 use std::collections::HashMap;
@@ -189,13 +189,11 @@ impl Walk {
 
     /// A function of the check's own, such as `die`, handles a failure as its body does.
     fn handling_by(&self, handler: &Pipeline) -> Handling {
-        let words = handler.text.split(|c: char| c.is_whitespace() || "{};".contains(c));
-        let ends = |name| match self.functions.get(name).map(|body| &**body) {
-            Some(Command::Group(body)) => handling_of(body, false).fails(),
-            _ => false,
-        };
-        let calls_one = handler.on_failure && words.into_iter().any(ends);
-        if calls_one { Handling::Fails } else { handling_by(handler, true) }
+        let name = name_of(last_of(handler)).filter(|_| handler.on_failure);
+        match name.and_then(|name| self.functions.get(name)).map(|body| &**body) {
+            Some(Command::Group(body)) if handling_of(body, false).fails() => Handling::Fails,
+            _ => handling_by(handler, true),
+        }
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, place: Place) -> Walked {
