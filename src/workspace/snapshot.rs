@@ -346,6 +346,16 @@ pub fn store(
     Ok(content.map_or_else(|| unsaved(file), |content| saved(file, content)))
 }
 
+/// At most `length` bytes of a file, or a link's target.
+pub fn start_of(path: &Path, file: &Metadata, length: usize) -> Option<Vec<u8>> {
+    if file.is_symlink() {
+        return read(path, file, MAX_FILE);
+    }
+    let mut start = Vec::new();
+    open(path, file, u64::MAX)?.take(length as u64).read_to_end(&mut start).ok()?;
+    Some(start)
+}
+
 /// A file's bytes or a link's target. None for anything else, and for more than `limit` bytes.
 pub fn read(path: &Path, file: &Metadata, limit: u64) -> Option<Vec<u8>> {
     if file.is_symlink() {

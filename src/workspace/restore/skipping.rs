@@ -54,17 +54,15 @@ impl Skipped {
         wanted: &Changes,
         plan: &Plan,
     ) -> io::Result<bool> {
-        let mut present = Vec::new();
+        let mut has_log = false;
         for log in &family[1..] {
-            present.extend(inspector.metadata(log)?.map(|_| log));
+            has_log |= wanted.contains_key(log) || inspector.metadata(log)?.is_some();
         }
-        if present.is_empty() && !family[1..].iter().any(|log| wanted.contains_key(log)) {
+        if !has_log {
             return Ok(false);
         }
         let root = &inspector.project.root;
-        let stays = |path: &Relative| {
-            !wanted.contains_key(path) || plan.unsaved.contains(path) || self.changed.contains(path)
-        };
+        let stays = |path: &Relative| !wanted.contains_key(path) || plan.unsaved.contains(path);
         let binary: Vec<_> = family.iter().filter(|path| is_binary(&on_disk(root, path))).collect();
         Ok(!binary.is_empty()
             && (binary.into_iter().any(stays)

@@ -2,7 +2,6 @@
 //! program to open them plays the log onto the wrong pages, and destroys the data.
 
 use crate::workspace::{Relative, snapshot};
-use std::io::Read;
 use std::path::Path;
 
 /// SQLite's two kinds of log, and DuckDB's.
@@ -31,9 +30,8 @@ pub fn family(path: &[u8]) -> Vec<Relative> {
 
 /// Whether a file is there and could be a database or a log, as a text of a like name could not.
 pub fn is_binary(path: &Path) -> bool {
-    let file = path.symlink_metadata().ok().and_then(|file| snapshot::open(path, &file, u64::MAX));
-    let mut start = Vec::new();
-    file.is_some_and(|file| file.take(4096).read_to_end(&mut start).is_ok() && start.contains(&0))
+    let start = path.symlink_metadata().ok().and_then(|file| snapshot::start_of(path, &file, 4096));
+    start.is_some_and(|start| start.contains(&0))
 }
 
 /// Whether something is there that is no database.

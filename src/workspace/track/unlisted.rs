@@ -8,11 +8,10 @@ use crate::util::text::some_of;
 use crate::workspace::archive::{Objects, Origin};
 use crate::workspace::changes::{Change, Changes};
 use crate::workspace::node::{self, Node, ObjectId};
-use crate::workspace::snapshot::{self, MAX_FILE, names};
+use crate::workspace::snapshot::{self, names};
 use crate::workspace::{Relative, Tracker, ancestors, last_name, on_disk, shown, with_ancestors};
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::Metadata;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 /// An old side that is not held. Any stamp but 0, which is a folder's, makes it a file.
@@ -192,7 +191,7 @@ impl Tracker {
             let old = Some(old_node(objects, was, None)?);
             return Ok(Some((Change { old, new }, Origin::Unknown)));
         };
-        let start = file.as_ref().and_then(|file| start_of(&path, file, bytes.len() + 1));
+        let start = file.as_ref().and_then(|file| snapshot::start_of(&path, file, bytes.len() + 1));
         let same_kind = is.is_some_and(|is| is.kind == was.kind);
         if same_kind && start.as_ref() == Some(&bytes) && is.is_some_and(|is| is.mode == was.mode) {
             return Ok(None);
@@ -257,16 +256,6 @@ fn old_node(objects: &mut Objects, was: &Seen, bytes: Option<Vec<u8>>) -> io::Re
         (Kind::Link, Some(bytes)) => Node::Link { target: objects.put(&bytes)? },
         (_, Some(bytes)) => Node::File { content: objects.put(&bytes)?, mode: was.mode },
     })
-}
-
-/// At most `length` bytes of a file, or a link's target.
-fn start_of(path: &Path, file: &Metadata, length: usize) -> Option<Vec<u8>> {
-    if file.is_symlink() {
-        return snapshot::read(path, file, MAX_FILE);
-    }
-    let mut start = Vec::new();
-    snapshot::open(path, file, u64::MAX)?.take(length as u64).read_to_end(&mut start).ok()?;
-    Some(start)
 }
 
 /// PowerShell saves text as UTF-16, which has NULs as a binary file has.
