@@ -35,10 +35,18 @@ pub fn withheld(names: &str) -> String {
     format!(" These variables are withheld from you; say so if a command needs one: {names}.")
 }
 
-pub fn copy(copy: &Path, project: &Path) -> String {
+/// `earlier` is where the conversation's last turn worked, if this copy was made anew since.
+pub fn copy(copy: &Path, project: &Path, earlier: Option<&Path>) -> String {
+    let renewed = earlier.map_or(String::new(), |earlier| {
+        let moved = (earlier != copy).then(|| format!(" Leave {} alone.", earlier.display()));
+        format!(
+            " It was made anew for this turn, so what you installed or built earlier is gone.{}",
+            moved.unwrap_or_default()
+        )
+    });
     format!(
         "{} is a private copy that stands for the project {}: work in the copy, whichever the \
-         task names.\n",
+         task names.{renewed}\n",
         copy.display(),
         project.display()
     )

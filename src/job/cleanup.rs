@@ -43,6 +43,7 @@ pub fn now_and_then(finished: &Job, spec: &Spec) {
     let default_days = longest_term(config, last_days).unwrap_or(u64::MAX);
     let _ = term::write_days(&stamp, config.keep_days);
     Cleanup { finished, spec, default_days }.run();
+    super::copies::tidy(config);
     for entry in fs::read_dir(config.cache_dir()).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         let ours = ["features-", "models-"].iter().any(|start| name.starts_with(start));
@@ -136,9 +137,9 @@ impl Cleanup<'_> {
             (None, None) => return Ok(Fate::Stays),
         };
         let project = self.project(job, root.clone().unwrap_or_default());
-        // A copy is removed as soon as its work is saved.
+        // A copy is given back as soon as its work is saved.
         let holds_work = project.shelf().try_exists()?
-            || journal.copy.map_or(Ok(false), |copy| copy.try_exists())?
+            || job.holds_copy()?
             || (may_be_isolated
                 && root.is_some()
                 && project.has_unapplied(&[job.id.to_string()])?);

@@ -11,6 +11,7 @@
 pub mod brief;
 mod cleanup;
 pub mod conversations;
+pub mod copies;
 mod draft;
 pub mod follow;
 mod id;

@@ -1,7 +1,7 @@
 //! What a job must pass before each turn. Access is refused here, and never widened.
 
 use super::spec::Spec;
-use super::{conversations, verify};
+use super::{conversations, copies, verify};
 use crate::agy::commands::check_command;
 use crate::agy::extensions::Extensions;
 use crate::agy::permissions::check_dir;
@@ -84,6 +84,7 @@ pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
             )));
         }
     }
+    copies::check_commands(config, spec)?;
     match spec.access {
         Access::Read if !spec.agy.takes_settings => {
             Err(spec.agy.too_old("to enforce read_only, which needs its --settings"))

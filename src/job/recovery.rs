@@ -8,7 +8,7 @@ use super::journal::Journal;
 use super::spec::Spec;
 use super::supervisor::Exit;
 use super::tracking::Tracking;
-use super::{Job, JobId, last_words, launch, queue, record};
+use super::{Job, JobId, copies, last_words, launch, queue, record};
 use crate::agy::events::Event;
 use crate::agy::verdict::Stop;
 use crate::config::Config;
@@ -91,12 +91,12 @@ fn write_result(job: &Job, depth: Depth) -> Result<()> {
             if depth == Depth::Project {
                 add_changes(job, &spec, &mut draft);
             } else if spec.is_tracked() {
-                draft.warn(unrecorded(&journal));
+                draft.warn(unrecorded(job, &journal));
             }
         }
         Err(damaged) if record::is_damage(&damaged) => {
             draft.fail(damaged);
-            draft.warn(unrecorded(&journal));
+            draft.warn(unrecorded(job, &journal));
         }
         Err(unknown) => return Err(unknown),
     }
@@ -149,11 +149,14 @@ fn add_changes(job: &Job, spec: &Spec, draft: &mut Draft) {
         tracking
             .attribute(job, job.replay(0).into_iter().flatten().filter_map(Event::written_path));
         tracking.conclude(spec, draft, false, &|| false);
+        if spec.isolate {
+            copies::tidy(&job.config);
+        }
     }
 }
 
-fn unrecorded(journal: &Journal) -> String {
-    match journal.copy.as_ref().filter(|copy| copy.exists()) {
+fn unrecorded(job: &Job, journal: &Journal) -> String {
+    match journal.copy.as_ref().filter(|_| job.holds_copy().unwrap_or(true)) {
         Some(copy) => {
             format!(
                 "The job's changes could not be recorded. They are still in {}.",

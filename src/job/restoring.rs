@@ -30,7 +30,7 @@ impl Job {
         };
         let spec = self.spec()?;
         if finished.outcome.total_files.is_none() && spec.access != Access::Read {
-            let Summary { files, warnings } = self.record_late(&spec)?;
+            let Summary { files, warnings, .. } = self.record_late(&spec)?;
             return Ok(Ended { spec, reported: Some(files.len() as u64), late_warnings: warnings });
         }
         let reported = finished.outcome.tracked.then(|| finished.outcome.total_files.unwrap_or(0));
@@ -39,10 +39,10 @@ impl Job {
 
     /// Records the changes of a job that could not, as after a crash.
     fn record_late(&self, spec: &Spec) -> Result<Summary> {
-        // A folder that is gone would read as one from which the job deleted everything.
-        if let Some(Tracking { mut tracker, .. }) = Tracking::resume(self, spec)
-            && (tracker.dir.is_dir() || tracker.is_concluded()?)
-            && let Some(summary) = tracker.conclude(false, &|| false)?
+        // A project that is gone would read as one from which the job deleted everything.
+        if let Some(mut tracking) = Tracking::resume(self, spec)
+            && (spec.isolate || spec.cwd.is_dir() || tracking.tracker.is_concluded()?)
+            && let Some(summary) = tracking.save(false, &|| false)?
         {
             return Ok(summary);
         }

@@ -123,7 +123,7 @@ impl Owned {
         queue::wake_next(&job);
         let _ = fs::remove_file(job.file("bell"));
         if let Some(tracking) = tracking {
-            tracking.tidy();
+            tracking.tidy(&job);
         }
         cleanup::now_and_then(&job, &spec);
     }

@@ -6,6 +6,7 @@ use crate::agy::verdict::Stop;
 use crate::config::JOB_MARKER;
 use crate::os::{self, Tree};
 use crate::util::lock;
+use crate::workspace::copy::Variables;
 use std::io;
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -34,6 +35,8 @@ pub struct Supervisor {
     sender: Arc<Mutex<Sender<Signal>>>,
     deadline: Option<Instant>,
     has_bell: bool,
+    /// What differs in the environment of an isolated job's processes.
+    pub variables: Variables,
 }
 
 pub struct Exit {
@@ -49,7 +52,14 @@ impl Supervisor {
         // Where the file system has no bell, the tick finds the same news a little later.
         let rung = move || _ = lock(&current).send(Signal::Bell);
         let has_bell = os::listen(&job.file("bell"), rung).is_ok();
-        Supervisor { job: job.clone(), signals, sender, deadline: None, has_bell }
+        Supervisor {
+            job: job.clone(),
+            signals,
+            sender,
+            deadline: None,
+            has_bell,
+            variables: Variables::new(),
+        }
     }
 
     /// Sleeps until the bell rings, at most this long. Returns whether it is sure that nobody rang.
@@ -83,6 +93,15 @@ impl Supervisor {
     pub fn spawn(&mut self, command: &mut Command) -> io::Result<(Tree, Sender<Signal>)> {
         let (sender, signals) = mpsc::channel();
         (*lock(&self.sender), self.signals) = (sender.clone(), signals);
+        for (name, value) in &self.variables {
+            // A secret that is withheld stays so.
+            if command.get_envs().all(|(set, _)| set != name) {
+                match value {
+                    Some(value) => command.env(name, value),
+                    None => command.env_remove(name),
+                };
+            }
+        }
         prepare_environment(command, &self.job.config);
         let tree = Tree::spawn_marked(
             command.env(JOB_MARKER, self.job.id.to_string()),

@@ -1,29 +1,17 @@
-//! A job's side of change tracking: which project, which copy, and what goes into its result.
+//! A job's side of change tracking: which project, and what goes into its result.
 
 use super::draft::Draft;
-use super::journal::Journal;
 use super::spec::Spec;
 use super::turn::users_file;
-use super::{Job, JobId, conversations};
+use super::{Job, conversations, copies};
 use crate::agy::permissions;
 use crate::agy::store::Store;
 use crate::config::{Access, Config};
 use crate::os;
-use crate::util::error::{Reason, Result};
-use crate::util::spawn;
-use crate::workspace::{self, Isolation, Project, Tracker};
+use crate::util::error::{Error, Reason};
+use crate::workspace::{Project, Summary, Tracker};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
-
-fn work_dir(config: &Config) -> PathBuf {
-    os::resolve_existing_part(&config.home.join("agy-mcp-work"))
-}
-
-fn holder(config: &Config, copy: JobId) -> PathBuf {
-    work_dir(config).join(copy.to_string())
-}
 
 impl Job {
     pub(super) fn project(&self, spec: &Spec) -> Project {
@@ -35,16 +23,6 @@ impl Job {
         }
     }
 
-    /// The other isolated jobs of this conversation in the same project, newest first.
-    pub(super) fn isolated_turns(&self, spec: &Spec) -> Vec<Job> {
-        let Some(conversation) = self.conversation() else { return Vec::new() };
-        let alike = |turn: &Job| {
-            turn.id != self.id
-                && turn.spec().is_ok_and(|other| other.isolate && other.cwd == spec.cwd)
-        };
-        conversations::jobs(&self.config, &conversation).filter(alike).collect()
-    }
-
     fn follows_a_failed_check(&self) -> bool {
         let conversation = self.conversation().unwrap_or_default();
         let turns = conversations::jobs(&self.config, &conversation);
@@ -52,50 +30,32 @@ impl Job {
             .filter_map(|turn| turn.result().ok()??.outcome.verify);
         checks.next().is_some_and(|check| !check.passed)
     }
-
-    /// Whether it made changes in a copy that never reached the project.
-    pub(super) fn has_unapplied_work(&self, spec: &Spec) -> io::Result<bool> {
-        Ok(spec.isolate && self.project(spec).has_unapplied(&[self.id.to_string()])?)
-    }
 }
 
 pub fn owners(jobs: &[Job]) -> Vec<String> {
     jobs.iter().map(|job| job.id.to_string()).collect()
 }
 
-/// Refuses a follow-up that would leave the conversation's unapplied work behind.
-pub fn check_follow_up(turns: &[Job], next: &Spec) -> Result<()> {
-    for turn in turns {
-        let spec = turn.spec()?;
-        let same_place = next.isolate && next.cwd == spec.cwd;
-        if spec.isolate
-            && !same_place
-            && ((turn.is_live() && spec.access != Access::Read)
-                || turn.has_unapplied_work(&spec)?)
-        {
-            return Err(Reason::Conflict.because(format!(
-                "Job {} of this conversation has work in a private copy of {} that is not \
-                 applied, so isolate and cwd cannot change. Call antigravity_job_apply first, or \
-                 start a new conversation.",
-                turn.id,
-                spec.cwd.display()
-            )));
-        }
-    }
-    Ok(())
+pub fn damaged_copy() -> Error {
+    Reason::Incomplete.because(
+        "The job's copy was removed or damaged while it ran, so its work is not whole. The files \
+         that were still there are recorded, and no deletion is. Read the diff, then call \
+         antigravity_continue or start again.",
+    )
+}
+
+fn leaves_sandbox(spec: &Spec) -> bool {
+    spec.access == Access::Full || spec.verify_command.is_some() || !spec.allow_commands.is_empty()
 }
 
 /// What a job that works in `dir` may write besides the files there.
 fn further_paths(config: &Config, spec: &Spec, dir: &Path) -> Vec<PathBuf> {
     let writable = |added: &&PathBuf| spec.access != Access::Read && !os::is_within(added, dir);
     let mut paths: Vec<_> = spec.add_dirs.iter().filter(writable).cloned().collect();
-    let leaves_sandbox = spec.access == Access::Full
-        || spec.verify_command.is_some()
-        || !spec.allow_commands.is_empty();
     // A repository of dotfiles above the project is not its repository.
     let home = os::resolve_existing_part(&config.home);
     let mut above = dir.ancestors().take_while(|above| !os::is_within(&home, above));
-    if leaves_sandbox
+    if leaves_sandbox(spec)
         && !spec.isolate
         && let Some(top) = above.find(|above| above.join(".git").exists())
     {
@@ -107,10 +67,8 @@ fn further_paths(config: &Config, spec: &Spec, dir: &Path) -> Vec<PathBuf> {
 
 pub struct Tracking {
     pub tracker: Tracker,
-    /// The folder that holds the job's copy.
-    holder: Option<PathBuf>,
-    /// The outcome of removing that folder, while a thread is at it.
-    removal: Option<Receiver<io::Result<()>>>,
+    /// Whether a cancel cut short the saving of a copy's changes.
+    is_behind: bool,
 }
 
 impl Tracking {
@@ -119,53 +77,18 @@ impl Tracking {
         if !spec.is_tracked() {
             return None;
         }
-        let copy = job.journal().copy;
-        let holder = copy.as_ref().and_then(|copy| {
-            os::relative_to(copy, &work_dir(&job.config))?
-                .iter()
-                .next()?
-                .to_str()
-                .and_then(JobId::parse)
-        });
-        let holder = holder.map(|id| self::holder(&job.config, id));
-        Some(Tracking::at(job, spec, copy.unwrap_or_else(|| spec.cwd.clone()), holder))
-    }
-
-    fn at(job: &Job, spec: &Spec, dir: PathBuf, holder: Option<PathBuf>) -> Tracking {
-        let config = &job.config;
+        let (config, journal) = (&job.config, job.journal());
         let mut private = permissions::secret_paths(config);
-        private
-            .extend([work_dir(config), os::resolve_existing_part(Store::new(&config.home).root())]);
+        private.push(copies::work_dir(config));
+        private.push(os::resolve_existing_part(Store::new(&config.home).root()));
+        let dir = journal.copy.clone().unwrap_or_else(|| spec.cwd.clone());
         let mut tracker = Tracker::new(job.project(spec), dir, private);
+        tracker.copy = job.copy(&journal, &spec.cwd).map(Into::into);
         tracker.further = further_paths(config, spec, &tracker.dir);
+        tracker.leaves_sandbox = leaves_sandbox(spec);
         tracker.check = spec.verify_command.clone().unwrap_or_default();
         tracker.is_fixing = spec.is_follow_up() && job.follows_a_failed_check();
-        Tracking { tracker, holder, removal: None }
-    }
-
-    /// Moves the job into a private copy. Returns warnings.
-    pub fn isolate(
-        &mut self,
-        job: &Job,
-        spec: &Spec,
-        stopped: &dyn Fn() -> bool,
-    ) -> io::Result<Vec<String>> {
-        let turns = job.isolated_turns(spec);
-        // The conversation remembers its paths. A copy that is still there holds work that could
-        // not be saved.
-        let earlier = turns
-            .iter()
-            .find_map(|turn| Tracking::resume(turn, spec)?.holder)
-            .filter(|holder| !holder.exists());
-        let holder = earlier.unwrap_or_else(|| holder(&job.config, job.id));
-        let isolation = Isolation::plan(
-            &job.project(spec),
-            &holder,
-            &os::resolve_existing_part(&job.config.home),
-        );
-        job.note(Journal { copy: Some(isolation.dir()), ..Journal::default() })?;
-        *self = Tracking::at(job, spec, isolation.dir(), Some(holder));
-        isolation.create(&mut self.tracker, &owners(&turns), stopped)
+        Some(Tracking { tracker, is_behind: false })
     }
 
     /// The files that the conversation's earlier jobs changed, and that are now as before.
@@ -190,21 +113,36 @@ impl Tracking {
             .for_each(|file| self.tracker.attribute(file));
     }
 
-    /// A large copy takes seconds to remove. Once `stopped`, that goes on until `tidy`.
-    fn remove_copy(&mut self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
-        let Some(holder) = self.holder.clone() else { return Ok(()) };
-        let (sender, removed) = mpsc::channel();
-        spawn("remove-copy", move || _ = sender.send(workspace::remove_copy(&holder)))?;
-        os::receive_until(self.removal.insert(removed), Duration::MAX, stopped).unwrap_or(Ok(()))
-    }
-
     /// What can wait until the job's result is out.
-    pub fn tidy(self) {
-        let _ = self.removal.map(|removed| removed.recv());
+    pub fn tidy(mut self, job: &Job) {
+        if self.is_behind {
+            let _ = self.save(true, &|| false);
+        }
         let _ = self.tracker.project.tidy();
+        if self.tracker.copy.is_some() {
+            copies::tidy(&job.config);
+        }
     }
 
-    /// Puts the job's changes into its result, and removes its copy once they are safe.
+    /// Records the job's changes, and gives its copy back once they are safe. `witnessed` is false
+    /// after a crash.
+    pub fn save(
+        &mut self,
+        witnessed: bool,
+        stopped: &dyn Fn() -> bool,
+    ) -> io::Result<Option<Summary>> {
+        let mut summary = self.tracker.conclude(witnessed, stopped)?;
+        // After a crash, some process that agy started may still write in it.
+        let is_reusable = summary.as_ref().is_none_or(|summary| witnessed && !summary.is_damaged);
+        if let Some(Err(error)) = self.tracker.copy.as_ref().map(|copy| copy.release(is_reusable))
+            && let Some(summary) = &mut summary
+        {
+            summary.warnings.push(format!("The job's copy could not be given back: {error}."));
+        }
+        Ok(summary)
+    }
+
+    /// Puts the job's changes into its result.
     pub fn conclude(
         &mut self,
         spec: &Spec,
@@ -212,19 +150,32 @@ impl Tracking {
         witnessed: bool,
         stopped: &dyn Fn() -> bool,
     ) {
-        match self.tracker.conclude(witnessed, stopped) {
+        let in_copy = self.tracker.copy.is_some();
+        match self.save(witnessed, stopped) {
             Ok(summary) => {
                 draft.outcome.tracked = summary.is_some();
                 let summary = summary.unwrap_or_default();
+                if summary.is_damaged {
+                    // Whatever else went wrong is likely to follow from it.
+                    let other = draft.outcome.failure.replace(damaged_copy());
+                    other
+                        .into_iter()
+                        .filter(|it| *it != damaged_copy())
+                        .for_each(|it| draft.fail(it));
+                }
                 summary.warnings.into_iter().for_each(|warning| draft.warn(warning));
                 if spec.access != Access::Read || !summary.files.is_empty() {
                     draft.set_changes(summary.files);
                 }
-                if let Err(error) = self.remove_copy(stopped) {
-                    draft.warn(format!("The job's copy could not be removed: {error}."));
-                }
             }
-            Err(error) if self.holder.as_ref().is_some_and(|holder| holder.exists()) => {
+            Err(error) if in_copy && error.kind() == io::ErrorKind::Interrupted => {
+                self.is_behind = true;
+                draft.warn(
+                    "The job's changes were still being saved when it was stopped, so they are not \
+                     listed here. antigravity_job_diff shows them.",
+                );
+            }
+            Err(error) if in_copy => {
                 draft.fail(Reason::Incomplete.because(format!(
                     "The job's changes could not be saved: {error}. They are still in {}. Once that \
                      is mended, antigravity_job_diff and antigravity_job_apply save them from there, \

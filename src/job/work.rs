@@ -4,7 +4,7 @@ use super::draft::{Draft, TurnEnd};
 use super::journal::Journal;
 use super::spec::Spec;
 use super::supervisor::Supervisor;
-use super::tracking::Tracking;
+use super::tracking::{Tracking, damaged_copy};
 use super::turn::Setup;
 use super::{Job, brief, conversations, policy, verify};
 
@@ -14,8 +14,8 @@ use crate::agy::models;
 use crate::agy::permissions::Permissions;
 use crate::agy::store::is_conversation_id;
 use crate::agy::verdict::Stop;
-use crate::config::PASS_ENV;
-use crate::util::error::{Error, Reason, Result};
+use crate::config::{Access, PASS_ENV};
+use crate::util::error::{Error, Reason, Result, invalid};
 use crate::util::text::clip;
 use crate::workspace;
 use std::cell::OnceCell;
@@ -32,6 +32,9 @@ pub struct Work<'a> {
     pub supervisor: Supervisor,
     draft: Draft,
     tracking: Option<Tracking>,
+    /// For an isolated job: the folder of its tools, and what agy is told of its copy.
+    tools: Option<PathBuf>,
+    copy_note: String,
     started: Option<Instant>,
     conversation: Option<String>,
     could_run_commands: bool,
@@ -50,6 +53,8 @@ impl<'a> Work<'a> {
             supervisor,
             draft,
             tracking,
+            tools: None,
+            copy_note: String::new(),
             started: None,
             conversation,
             could_run_commands: true,
@@ -156,20 +161,31 @@ impl<'a> Work<'a> {
         let copied =
             tracking.isolate(self.job, self.spec, &|| self.supervisor.must_stop().is_some());
         self.check_stop()?;
-        copied
-            .map_err(|error| not_begun("copied", error))?
-            .into_iter()
-            .for_each(|warning| self.draft.warn(warning));
+        let (mut prepared, earlier) = copied.map_err(|error| not_begun("copied", error))?;
+        prepared.warnings.drain(..).for_each(|warning| self.draft.warn(warning));
+        if let Some(hazard) = prepared.hazard.take().filter(|_| self.spec.access != Access::Read) {
+            let what = format!("Tests in the job's copy would run the original, because {hazard}");
+            if self.spec.verify_command.is_some() {
+                return Err(invalid(format!("{what}, or leave out isolate. agy was not started.")));
+            }
+            self.draft.warn(what + ".");
+        }
+        let earlier = earlier.as_deref().filter(|_| prepared.is_renewed);
+        self.copy_note = brief::copy(&self.dir(), &self.spec.cwd, earlier);
+        self.supervisor.variables = prepared.variables;
+        self.tools = prepared.tools;
         Ok(())
     }
 
     fn turn(&mut self, prompt: &str) -> Result<()> {
         let (job, spec, dir) = (self.job, self.spec, self.dir());
         let clearance = policy::clear_turn(&job.config, spec, &dir)?;
+        let tools = self.tools.clone();
         let permissions = Permissions {
             access: spec.access,
             project: &dir,
             extra_dirs: &spec.add_dirs,
+            tools: tools.as_deref(),
             commands: &spec.allow_commands,
             user: &clearance.user,
             sandbox: spec.sandbox,
@@ -226,11 +242,7 @@ impl<'a> Work<'a> {
     }
 
     fn notes(&mut self, permissions: &Permissions) -> String {
-        let mut notes = if self.spec.isolate {
-            brief::copy(permissions.project, &self.spec.cwd)
-        } else {
-            String::new()
-        };
+        let mut notes = self.copy_note.clone();
         if let Some(tracking) =
             self.tracking.as_ref().filter(|_| self.draft.outcome.verify.is_none())
         {
@@ -259,7 +271,9 @@ impl<'a> Work<'a> {
             if let Some(tracking) = &mut self.tracking {
                 let saved = tracking.tracker.end_turn(&is_overdue(&self.supervisor));
                 self.check_stop()?;
-                saved?;
+                if !saved? {
+                    return Err(damaged_copy());
+                }
             }
             self.job.announce("running verify_command");
             let dir = self.dir();

@@ -6,7 +6,7 @@ use crate::agy::install;
 use crate::agy::store::{Store, is_conversation_id};
 use crate::config::{Access, Config};
 use crate::job::spec::Spec;
-use crate::job::{Job, JobId, State, conversations, policy, tracking};
+use crate::job::{Job, JobId, State, conversations, copies, policy};
 use crate::os;
 use crate::util::error::{Error, Reason, Result, invalid};
 use crate::util::text::clip;
@@ -106,7 +106,7 @@ pub fn describe(call: &Call, thread: Thread) -> Result<Spec> {
         phases_only: false,
         warnings: Vec::new(),
     };
-    tracking::check_follow_up(&thread.turns, &spec)?;
+    copies::check_follow_up(&thread.turns, &spec)?;
     if let Some(command) = inherited_check {
         policy::check_verify_command(call.config, &spec).map_err(|Error { reason, message }| {
             reason.because(format!(

@@ -1,6 +1,8 @@
 //! Small pieces that every layer uses. They know nothing of agy, jobs or MCP.
 
 pub mod clock;
+pub mod crew;
+pub mod disk;
 pub mod error;
 pub mod json;
 pub mod lines;

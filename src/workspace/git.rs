@@ -17,6 +17,11 @@ const RETRY_AFTER: Duration = Duration::from_secs(600);
 const USERS_CONFIG: &str = "GIT_CONFIG_";
 
 pub fn command(dir: &Path) -> Command {
+    tamed(as_user(dir))
+}
+
+/// Git with the user's settings as they are. It is only for reading those.
+pub fn as_user(dir: &Path) -> Command {
     with_variables(dir, |name| name.starts_with(USERS_CONFIG))
 }
 
@@ -36,9 +41,14 @@ fn with_variables(dir: &Path, keep: fn(&str) -> bool) -> Command {
         ("GIT_NO_LAZY_FETCH", "1"),
         ("GIT_ALLOW_PROTOCOL", "none"),
     ]);
+    git.arg("-C").arg(dir);
+    git
+}
+
+fn tamed(mut git: Command) -> Command {
     git.args(["-c", "core.hooksPath=/dev/null"]);
     // On macOS git would otherwise spell names differently from the folder that holds them.
-    git.args(["-c", "core.fsmonitor=", "-c", "core.precomposeUnicode=false", "-C"]).arg(dir);
+    git.args(["-c", "core.fsmonitor=", "-c", "core.precomposeUnicode=false"]);
     git
 }
 
@@ -79,7 +89,7 @@ pub fn output_until(git: &mut Command, stopped: &dyn Fn() -> bool) -> Option<Vec
 /// Git for plain files in a scratch folder: no repository, configuration or attribute changes its
 /// answer.
 pub fn plain(dir: &Path) -> Command {
-    let mut git = with_variables(dir, |_| false);
+    let mut git = tamed(with_variables(dir, |_| false));
     git.envs([
         ("GIT_DIR", "/dev/null"),
         ("GIT_CONFIG_GLOBAL", "/dev/null"),

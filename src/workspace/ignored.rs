@@ -8,14 +8,12 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
-/// Ignored, but a copy needs it to build and test.
-pub const DEPENDENCIES: &[u8] = b"node_modules";
 const BUILT_IN: [&str; 4] = ["node_modules", "target", "__pycache__", ".venv"];
 
 /// An older git names what it ignores inside an untracked folder only when asked file by file.
 const LOOKS_INTO_NEW_FOLDERS: [u64; 2] = [2, 34];
 
-type Paths = HashSet<Vec<u8>>;
+pub type Paths = HashSet<Vec<u8>>;
 
 /// What git ignores below one folder.
 pub struct Ignored {
@@ -51,16 +49,32 @@ impl Ignored {
     }
 }
 
-/// Has git apply the ignore files from `top` down, with an empty repository of our own.
-fn by_rules(dir: &Path, top: &Path, scratch: &Path, stopped: &dyn Fn() -> bool) -> Option<Paths> {
+/// The outermost paths below `dir` that its `file` of patterns matches.
+pub fn matched_by(
+    dir: &Path,
+    file: &str,
+    scratch: &Path,
+    stopped: &dyn Fn() -> bool,
+) -> Option<Paths> {
+    let words = ["ls-files", "-z", "-o", "-i", "--directory", "-X", file];
+    Some(outermost(&git::output_until(untracked(dir, dir, scratch)?().args(words), stopped)?))
+}
+
+/// Makes commands to which no file from `top` down is tracked, with an empty repository of our own.
+fn untracked(dir: &Path, top: &Path, scratch: &Path) -> Option<impl Fn() -> Command> {
     let repository = scratch.join("empty.git");
     make_repository(&repository).ok()?;
-    let git = || {
+    Some(move || {
         let mut git = git::command(dir);
         git.env("GIT_DIR", &repository).env("GIT_WORK_TREE", top);
         git.args(["-c", &format!("core.ignoreCase={}", os::IGNORES_CASE)]);
         git
-    };
+    })
+}
+
+/// Has git apply the ignore files from `top` down.
+fn by_rules(dir: &Path, top: &Path, scratch: &Path, stopped: &dyn Fn() -> bool) -> Option<Paths> {
+    let git = untracked(dir, top, scratch)?;
     // With these, git need not go through the folders that are left out in any case.
     let mut options: Vec<_> = BUILT_IN.iter().flat_map(|name| ["-x", name]).collect();
     let local = top.join(".git").join("info").join("exclude");

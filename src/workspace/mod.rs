@@ -5,11 +5,10 @@
 
 mod archive;
 mod changes;
+pub mod copy;
 mod diff;
 mod git;
-mod history;
 mod ignored;
-mod isolation;
 mod journal;
 mod listing;
 mod merge;
@@ -25,7 +24,6 @@ mod tracker;
 mod writer;
 
 pub use git::version as git_version;
-pub use isolation::{Isolation, remove_copy};
 pub use listing::list_files;
 pub use project::Project;
 pub use restore::{Restored, Selection};

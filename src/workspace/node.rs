@@ -103,6 +103,8 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    pub const NONE: Stamp = Stamp { value: 0, settled: false, identity: 0 };
+
     pub fn of(path: impl FnOnce() -> PathBuf, file: &Metadata) -> Stamp {
         let (changed, identity) = os::change_marks(path, file);
         let modified = clock::modified(file);

@@ -3,8 +3,8 @@
 
 use super::archive::{Archive, Objects, Recorded};
 use super::changes::{self, Change, Changes};
-use super::node::{self, Node};
-use super::snapshot::{InCopy, OnStop, Scope, Walk};
+use super::node::{self, Node, ObjectId};
+use super::snapshot::{InCopy, OnStop, Scope, Walk, names};
 use super::summary::Summary;
 use super::{Project, Relative, Tracker, is_under, on_disk, relative};
 use crate::os;
@@ -58,11 +58,44 @@ impl Tracker {
     pub(super) fn shelve_unsaved(&self, archive: &Archive, records: &[Recorded]) -> io::Result<()> {
         let unsaved = records.iter().filter(|record| !node::is_saved(record.change.new));
         let paths: Vec<_> = unsaved.map(|record| record.path.clone()).collect();
-        if self.in_place() || paths.is_empty() {
+        if self.in_place() || paths.is_empty() || !self.is_readable()? {
             return Ok(());
         }
         archive.flush(Vec::new())?;
         shelve(&self.dir, &paths, &self.project.shelf())
+    }
+
+    /// A snapshot of the `copy` but for the job's own directory, which continues `before`.
+    fn walk_around(
+        &self,
+        objects: &mut Objects,
+        copy: &Path,
+        before: ObjectId,
+        stopped: &dyn Fn() -> bool,
+    ) -> io::Result<ObjectId> {
+        let walk = Walk {
+            objects,
+            scope: Scope::Continued,
+            scratch: &self.project.scratch,
+            private: slice::from_ref(&self.dir),
+            in_copy: self.copy.as_deref().map(|copy| InCopy { copy, dir: b"" }),
+            git_failed: &self.git_failed,
+            stopped,
+            on_stop: OnStop::Abort,
+        };
+        Ok(walk.run(copy, Some(before))?.listing)
+    }
+
+    /// Notes how the rest of the repository is in a copy that the job `earlier` has left.
+    pub(super) fn hold_around(
+        &self,
+        archive: &Archive,
+        earlier: &str,
+        stopped: &dyn Fn() -> bool,
+    ) -> io::Result<()> {
+        let Some((copy, before)) = archive.held(earlier)? else { return Ok(()) };
+        let now = self.walk_around(&mut archive.objects()?, &copy, before, stopped)?;
+        archive.hold(&self.project.owner, &copy, now)
     }
 
     /// For a subfolder, the rest of its repository was copied too.
@@ -73,21 +106,20 @@ impl Tracker {
         summary: &mut Summary,
     ) -> io::Result<()> {
         let held = archive.held(&self.project.owner)?;
-        let Some((copy, before)) = held.filter(|(copy, _)| copy.exists()) else { return Ok(()) };
+        let Some((copy, before)) = held.filter(|_| !summary.is_damaged) else { return Ok(()) };
         let inner = relative(&copy, &self.dir).unwrap_or_default();
-        let after = Walk {
-            objects,
-            scope: Scope::Continued,
-            scratch: &self.project.scratch,
-            private: slice::from_ref(&self.dir),
-            in_copy: Some(InCopy { dir: &self.dir, project: &self.project.root }),
-            git_failed: &self.git_failed,
-            stopped: &|| false,
-            on_stop: OnStop::Abort,
-        }
-        .run(&copy, Some(before))?
-        .listing;
+        let after = self.walk_around(objects, &copy, before, &|| false)?;
         let mut around = changes::between(objects, before, after)?;
+        let is_named = |(path, change): &(&Relative, &Change)| {
+            !is_under(path, &inner)
+                && !node::is_saved(change.new)
+                && !names::is_never_a_change(path)
+                && !names::is_cache(&on_disk(&copy, path))
+        };
+        summary.warn(
+            "Ignored or too large, and changed in the copy's repository but outside cwd, so not kept",
+            around.iter().filter(is_named).map(|(path, _)| path),
+        );
         // Links differ from the source's wherever the copy had to point them at itself.
         let is_file = |node| matches!(node, Some(Node::File { .. }));
         around.retain(|path, change| {
@@ -105,6 +137,10 @@ impl Tracker {
         let around: Vec<_> = around.into_keys().collect();
         let shelf = self.project.shelf().join("repository");
         shelve(&copy, &around, &shelf)?;
+        // The conversation's next turn may work in this copy.
+        for kept in around.iter().filter(|path| on_disk(&shelf, path).is_file()) {
+            let _ = fs::copy(on_disk(&shelf, kept), on_disk(&copy, kept));
+        }
         self.outside.retain(|file| !os::is_within(file, &copy));
         summary.warn(
             &format!(

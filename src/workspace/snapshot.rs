@@ -1,10 +1,11 @@
 //! Walking a folder into the archive.
 
-mod budget;
+pub mod budget;
 pub mod names;
 
 use super::archive::{Objects, PIECE};
-use super::ignored::{DEPENDENCIES, Ignored};
+use super::copy::WorkCopy;
+use super::ignored::Ignored;
 use super::node::{self, Entry, Node, ObjectId, Stamp};
 use super::{Relative, check_stop, join, last_name, relative, with_ancestors};
 use crate::os;
@@ -31,8 +32,6 @@ const NEWEST: usize = 200;
 pub enum Scope {
     /// The ignore rules as they are now.
     Fresh,
-    /// The same, to fill a copy from.
-    Seed,
     /// What the previous snapshot saved stays in and what it did not stays out, whatever the rules
     /// now say.
     Continued,
@@ -43,15 +42,16 @@ pub enum Scope {
 pub enum OnStop {
     /// It fails as `Interrupted`. Nothing has been changed yet that it must record.
     Abort,
-    /// It notes the remaining changes by size and time, which is all that undo needs of them.
+    /// It notes the remaining changes by size and time, which is all that undo needs of them. In a
+    /// copy it fails if there are any, since apply needs their content.
     Hurry,
 }
 
-/// A directory in a copy, and the project that it stands for.
+/// A copy, and the folder in it that is walked.
 #[derive(Clone, Copy)]
 pub struct InCopy<'a> {
-    pub dir: &'a Path,
-    pub project: &'a Path,
+    pub copy: &'a WorkCopy,
+    pub dir: &'a [u8],
 }
 
 pub struct Walk<'a, 'db> {
@@ -134,9 +134,13 @@ impl Walk<'_, '_> {
 }
 
 /// A folder's entries in order, each with its metadata if that could be read.
-type Names = Vec<(Vec<u8>, Option<Metadata>)>;
+pub type Names = Vec<(Vec<u8>, Option<Metadata>)>;
 
-fn read_names(dir: &Path) -> io::Result<Names> {
+pub fn named<'a>(names: &'a Names, name: &[u8]) -> Option<&'a Option<Metadata>> {
+    names.binary_search_by(|(other, _)| other[..].cmp(name)).ok().map(|at| &names[at].1)
+}
+
+pub fn read_names(dir: &Path) -> io::Result<Names> {
     let mut names = Vec::new();
     for entry in fs::read_dir(dir)? {
         let entry = entry?;
@@ -162,7 +166,7 @@ impl Walker<'_, '_, '_> {
         outer: Option<&Repository>,
     ) -> io::Result<ObjectId> {
         let Walk { scratch, git_failed, stopped, on_stop, .. } = *self.walk;
-        let has = |wanted: &[u8]| names.iter().any(|(name, _)| name == wanted);
+        let has = |wanted: &[u8]| named(&names, wanted).is_some();
         let has_repository = has(b".git");
         let has_rules = has_repository || has(b".gitignore");
         let ignored = LazyCell::new(|| {
@@ -186,10 +190,7 @@ impl Walker<'_, '_, '_> {
             };
             entries.push(Entry { name, node, detail });
         }
-        match previous.filter(|_| entries == before) {
-            Some(same) => Ok(same),
-            None => self.walk.objects.put(&node::encode_listing(&entries)),
-        }
+        self.walk.objects.put_listing(&entries, previous.filter(|_| entries == before))
     }
 
     /// The node and the detail of a listing's entry.
@@ -206,7 +207,7 @@ impl Walker<'_, '_, '_> {
         if is_special(file) && continued.is_none_or(|node| node::is_ignored(Some(node))) {
             return Ok((Node::Ignored { stamp: 0 }, 0));
         }
-        if self.is_ignored(&at, file, continued, repository) {
+        if self.is_ignored(&at, continued, repository) {
             self.found.ignored.push(at);
             return Ok((Node::Ignored { stamp: node::outward_stamp(file) }, 0));
         }
@@ -219,7 +220,7 @@ impl Walker<'_, '_, '_> {
         }
         if !file.is_dir() {
             self.found.note(&at, file);
-            return self.file(&path, file, was, continued.is_some());
+            return self.file(&at, &path, file, was, continued.is_some());
         }
         let Some(names) = list(&path(), file) else { return Ok((unsaved(file), 0)) };
         let listing =
@@ -230,6 +231,7 @@ impl Walker<'_, '_, '_> {
     /// A file or link. One that is `continued` was saved before, and so is within the budget.
     fn file(
         &mut self,
+        at: &[u8],
         path: &dyn Fn() -> PathBuf,
         file: &Metadata,
         was: Option<&Entry>,
@@ -237,7 +239,12 @@ impl Walker<'_, '_, '_> {
     ) -> io::Result<(Node, u64)> {
         let Walk { in_copy, stopped, .. } = *self.walk;
         let stamp = Stamp::of(path, file);
-        let stored = was.filter(|was| was.detail == stamp.value).and_then(|was| was.node.content());
+        // A copy's first snapshot has the stamps of the project's files.
+        let is_synced = |source| {
+            in_copy.is_some_and(|it| it.copy.is_as_synced([it.dir, at], file, stamp, source))
+        };
+        let same = was.filter(|was| was.detail == stamp.value || is_synced(was.detail));
+        let stored = same.and_then(|was| was.node.content());
         let largest = if in_copy.is_some() || continued { MAX_NEEDED_FILE } else { MAX_FILE };
         let fits = file.len() <= largest
             && (continued || self.budget.admits(file.len(), stored.is_some()));
@@ -250,11 +257,12 @@ impl Walker<'_, '_, '_> {
             }
             None => unsaved(file),
         };
-        self.found.identities.extend(node.content().map(|_| stamp.identity));
-        // A copy's stamps are of no later use, and would keep its listings from being shared.
-        let keeps_stamp = in_copy.is_none() && node.content().is_some();
-        let detail = if stored.is_some() { stamp.value } else { stamp.trusted() };
-        Ok((node, if keeps_stamp { detail } else { 0 }))
+        if node.content().is_none() {
+            let is_cut_short = in_copy.is_some() && fits;
+            return check_stop(&|| is_cut_short && stopped()).map(|()| (node, 0));
+        }
+        self.found.identities.push(stamp.identity);
+        Ok((node, same.filter(|_| stored.is_some()).map_or(stamp.trusted(), |was| was.detail)))
     }
 
     fn has_time_for(&mut self, file: &Metadata) -> bool {
@@ -271,29 +279,17 @@ impl Walker<'_, '_, '_> {
         Ok(content.map(|id| self.walk.objects.length(id)).transpose()? == Some(file.len()))
     }
 
-    /// A link that names a place in a copy is recorded as naming the project's, which outlives it.
     fn link(&mut self, path: &Path, file: &Metadata) -> io::Result<Node> {
-        let Ok(mut target) = fs::read_link(path) else { return Ok(unsaved(file)) };
-        if let Some(InCopy { dir, project }) = self.walk.in_copy
-            && let Some(inner) = os::relative_to(&target, dir)
-        {
-            target = project.join(inner).components().collect();
-        }
+        let Ok(target) = fs::read_link(path) else { return Ok(unsaved(file)) };
+        let target =
+            self.walk.in_copy.and_then(|it| it.copy.original_of(&target)).unwrap_or(target);
         Ok(saved(file, self.walk.objects.put(target.as_os_str().as_encoded_bytes())?))
     }
 
-    fn is_ignored(
-        &self,
-        at: &[u8],
-        file: &Metadata,
-        continued: Option<Node>,
-        repository: &Repository,
-    ) -> bool {
+    fn is_ignored(&self, at: &[u8], continued: Option<Node>, repository: &Repository) -> bool {
         let inside = &at[repository.depth..];
         match self.walk.scope {
-            // Git's usual `node_modules/` matches no link, and a copy must not link to the user's.
-            Scope::Seed if file.is_symlink() && last_name(at) == DEPENDENCIES => true,
-            Scope::Fresh | Scope::Seed => repository.ignored.contains(inside),
+            Scope::Fresh => repository.ignored.contains(inside),
             Scope::Continued if continued.is_some() => node::is_ignored(continued),
             Scope::Continued => {
                 with_ancestors(inside).any(|path| repository.ignored.contains(path))

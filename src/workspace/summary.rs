@@ -42,6 +42,8 @@ json_struct! {
 pub struct Summary {
     pub files: Vec<FileChange>,
     pub warnings: Vec<String>,
+    /// Whether the job's copy was removed or damaged.
+    pub is_damaged: bool,
 }
 
 impl Summary {
@@ -50,7 +52,7 @@ impl Summary {
         self.warn_of(what, some_of(paths.into_iter().map(|path| shown(path))));
     }
 
-    fn warn_of(&mut self, what: &str, names: String) {
+    pub(super) fn warn_of(&mut self, what: &str, names: String) {
         self.warnings.extend((!names.is_empty()).then(|| format!("{what}: {names}.")));
     }
 }
@@ -77,14 +79,14 @@ impl Tracker {
         stopped: &dyn Fn() -> bool,
     ) -> io::Result<Option<Summary>> {
         self.end_check();
-        let project = self.project.clone();
+        let (project, in_place) = (self.project.clone(), self.in_place());
         let mut attempt = |stopped: &dyn Fn() -> bool| match witnessed && !self.has_begun {
             true => Ok(None),
             false => project.with_archive(|archive| self.conclude_in(archive, witnessed, stopped)),
         };
         let summary = attempt(stopped).or_else(|error| match error.kind() {
             // In a hurry it stores only the ignored files that changed.
-            io::ErrorKind::StorageFull => attempt(&|| true),
+            io::ErrorKind::StorageFull if in_place => attempt(&|| true),
             _ => Err(error),
         })?;
         let _ = [self.watch_file(), self.identities_file()].map(fs::remove_file);
@@ -106,11 +108,17 @@ impl Tracker {
             return Ok(None);
         }
         let (mut records, noted) = (archive.changes(owner)?, archive.note(owner, Note::Warnings)?);
-        let mut summary = Summary { files: Vec::new(), warnings: noted.unwrap_or_default() };
+        let mut summary = Summary { warnings: noted.unwrap_or_default(), ..Summary::default() };
         if !is_recorded(archive, owner)? {
             let refs = self.add_mark(archive, stopped)?;
+            summary.is_damaged = !self.is_whole()?;
             records = self.record(archive, objects, witnessed, &mut summary)?;
-            self.warn_of_git(archive, refs, &mut summary)?;
+            if !summary.is_damaged {
+                self.warn_of_git(archive, refs, &mut summary)?;
+            }
+            if let Some(copy) = self.copy.as_ref().filter(|_| self.is_readable().unwrap_or(true)) {
+                copy.keep_the_rest(self, &mut summary)?;
+            }
             archive.set_note(owner, Note::Warnings, &summary.warnings)?;
             archive.commit()?;
         }
@@ -149,8 +157,18 @@ impl Tracker {
         let mut changes = changes::between(objects, first.listing, last.listing)?;
         let spans = self.spans(objects, &marks)?;
         let before = Watched::open(&self.watch_file())?;
-        let mut unlisted =
-            self.sort_out_ignored(objects, &before, &mut changes, [first.listing, last.listing])?;
+        let ends = [first.listing, last.listing];
+        let mut unlisted = match self.is_readable()? {
+            true => self.sort_out_ignored(objects, &before, &mut changes, ends)?,
+            false => {
+                changes.retain(|_, it| !node::is_ignored(it.old) && !node::is_ignored(it.new));
+                Unlisted::default()
+            }
+        };
+        if summary.is_damaged {
+            changes.retain(|path, it| it.new.is_some() || spans.in_turns.contains(path));
+            unlisted.changes.retain(|_, (change, _)| change.new.is_some());
+        }
         let successors = successors(&changes, &spans);
         changes.retain(|path, change| {
             let is_built = change.old.is_none()
@@ -183,6 +201,10 @@ impl Tracker {
         let unseen = some_of(unseen.map(|file| file.to_string_lossy()));
         summary.warn_of("agy wrote outside the project, which cannot be undone", unseen);
         summary.warnings.extend(unlisted.warnings(self.in_place()));
+        if let Some(copy) = &self.copy {
+            copy.map_back(objects, &mut changes, ends, summary)?;
+            archive.record(&copy.keep_ignored(self, objects, &unlisted, summary)?)?;
+        }
         let records = self.attributed(changes, &unlisted, &spans, witnessed);
         archive.record(&records)?;
         if self.in_place() {
@@ -229,7 +251,7 @@ impl Tracker {
         let fate = if self.in_place() {
             "Undo restores files, not commits or branches"
         } else {
-            "The copy's files are kept, but not its commits"
+            "Apply writes files, not commits or branches"
         };
         summary.warnings.extend((before.head != now.head).then(|| {
             format!("HEAD moved from {} to {}. {fate}.", name(&before.head), name(&now.head))

@@ -1,6 +1,8 @@
 //! Taking a job's snapshots: one before its first turn, and one after each turn and each check.
 
 use super::archive::{Archive, Note};
+use super::changes;
+use super::copy::WorkCopy;
 use super::git::refs::Refs;
 use super::node::{self, ObjectId};
 use super::snapshot::{InCopy, OnStop, Scope, Snapshot, Walk};
@@ -12,6 +14,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
@@ -22,6 +25,9 @@ pub struct Tracker {
     pub project: Project,
     /// Where the job works: the project, or a copy of it.
     pub dir: PathBuf,
+    pub copy: Option<Rc<WorkCopy>>,
+    /// Whether its commands can write outside its directories.
+    pub leaves_sandbox: bool,
     /// What it may write besides the project's files.
     pub further: Vec<PathBuf>,
     /// The command that checks its work.
@@ -47,6 +53,8 @@ impl Tracker {
         Tracker {
             project,
             dir,
+            copy: None,
+            leaves_sandbox: false,
             further: Vec::new(),
             check: String::new(),
             is_fixing: false,
@@ -80,7 +88,7 @@ impl Tracker {
         };
     }
 
-    /// Takes a snapshot, unless the first was just taken with the job's copy.
+    /// Takes a snapshot, unless the first was just taken for the job's copy.
     pub fn begin_turn(&mut self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
         if self.end_check() {
             let mark = |archive: &Archive| self.add_mark(archive, stopped).map(drop);
@@ -105,7 +113,7 @@ impl Tracker {
         stopped: &dyn Fn() -> bool,
     ) -> io::Result<()> {
         let Project { owner, scratch, .. } = &self.project;
-        os::write_private(&scratch.join(BEGAN), b"")?;
+        self.note_beginning()?;
         let (dir, in_place) = (&self.dir, self.in_place());
         let repository = || match Refs::read(dir) {
             refs if in_place => refs.with_staged(dir, scratch),
@@ -115,11 +123,7 @@ impl Tracker {
         let (snapshot, Refs { head, lines: refs }) =
             both(|| self.walk(archive, seed, OnStop::Abort, stopped), repository)?;
         let snapshot = snapshot?;
-        Scan { root: dir, private: &self.private, stopped }.begin(
-            &snapshot,
-            &self.further,
-            &self.watch_file(),
-        )?;
+        self.watch(&snapshot, stopped)?;
         archive.set_note(owner, Note::Refs, &refs)?;
         archive.add_mark(owner, snapshot.listing, &head)?;
         if let Some(began) = self.began().filter(|_| in_place) {
@@ -130,8 +134,31 @@ impl Tracker {
         Ok(())
     }
 
-    /// Takes a snapshot before the job's check runs.
-    pub fn end_turn(&mut self, stopped: &dyn Fn() -> bool) -> io::Result<()> {
+    pub(super) fn note_beginning(&self) -> io::Result<()> {
+        os::write_private(&self.project.scratch.join(BEGAN), b"")
+    }
+
+    /// Notes how the files are that the first `snapshot` leaves out.
+    pub(super) fn watch(&self, snapshot: &Snapshot, stopped: &dyn Fn() -> bool) -> io::Result<()> {
+        let scan = Scan { root: &self.dir, private: &self.private, stopped };
+        scan.begin(snapshot, &self.further, &self.watch_file())
+    }
+
+    /// False for a copy that was removed or damaged.
+    pub(super) fn is_whole(&self) -> io::Result<bool> {
+        self.copy.as_ref().map_or(Ok(true), |copy| copy.is_whole())
+    }
+
+    /// Whether the files in the job's directory are its own. A copy may have gone to another job.
+    pub(super) fn is_readable(&self) -> io::Result<bool> {
+        self.copy.as_ref().map_or(Ok(true), |copy| copy.is_readable())
+    }
+
+    /// Takes a snapshot before the job's check runs. Returns false if its copy is damaged.
+    pub fn end_turn(&mut self, stopped: &dyn Fn() -> bool) -> io::Result<bool> {
+        if !self.is_whole()? {
+            return Ok(false);
+        }
         let saved = self.project.with_archive_until(stopped, |archive| {
             self.add_mark(archive, stopped)?;
             let last = archive.marks(&self.project.owner)?.pop().ok_or_else(node::damaged)?;
@@ -144,7 +171,7 @@ impl Tracker {
             Ok(saved)
         })?;
         self.under_check = Some(saved);
-        Ok(())
+        Ok(true)
     }
 
     /// The snapshots around a check tell what it changed, so a file that it only touched or wrote
@@ -162,15 +189,26 @@ impl Tracker {
     ) -> io::Result<Refs> {
         let (dir, owner) = (&self.dir, &self.project.owner);
         let previous = archive.marks(owner)?.pop().map(|mark| mark.listing);
-        // A copy is about to go, so nothing in it can be left for later.
-        let stopped = || self.in_place() && stopped();
-        let (snapshot, refs) =
-            both(|| self.walk(archive, previous, OnStop::Hurry, &stopped), || Refs::read(dir))?;
-        archive.add_mark(owner, snapshot?.listing, &refs.head).map(|()| refs)
+        let walk = || match previous {
+            Some(previous) if !self.is_readable()? => Ok(previous),
+            _ => self.walk(archive, previous, OnStop::Hurry, stopped).map(|now| now.listing),
+        };
+        let (listing, refs) = both(walk, || Refs::read(dir))?;
+        let mut listing = listing?;
+        // What a damaged copy lacks was not deleted by the job.
+        if let Some(previous) = previous
+            && !self.is_whole()?
+        {
+            let objects = &mut archive.objects()?;
+            let mut written = changes::between(objects, previous, listing)?;
+            written.retain(|_, change| change.new.is_some());
+            listing = changes::make_in(objects, &[], Some(previous), &written)?;
+        }
+        archive.add_mark(owner, listing, &refs.head).map(|()| refs)
     }
 
     /// A snapshot that keeps the scope of the one that it `continues`, if any.
-    fn walk(
+    pub(super) fn walk(
         &self,
         archive: &Archive,
         continues: Option<ObjectId>,
@@ -184,7 +222,7 @@ impl Tracker {
             scratch: &self.project.scratch,
             private: &self.private,
             git_failed: &self.git_failed,
-            in_copy: (!self.in_place()).then_some(InCopy { dir, project: &self.project.root }),
+            in_copy: self.copy.as_deref().map(|copy| InCopy { copy, dir: copy.inner() }),
             stopped,
             on_stop,
         };

@@ -196,15 +196,17 @@ fn folders(steps: &Changes) -> BTreeSet<&[u8]> {
         .collect()
 }
 
+pub fn is_staged(name: &[u8]) -> bool {
+    name.starts_with(STAGED.as_bytes())
+}
+
 /// Removes what an attempt at these steps staged and did not use.
 pub fn remove_staged(inspector: &mut Inspector, steps: &Changes) -> io::Result<()> {
     let project = inspector.project;
     for dir in folders(steps) {
         if dir.is_empty() || is_dir(inspector.look(dir)?) {
             let entries = fs::read_dir(on_disk(&project.root, dir)).into_iter().flatten().flatten();
-            let staged = |entry: &fs::DirEntry| {
-                entry.file_name().as_encoded_bytes().starts_with(STAGED.as_bytes())
-            };
+            let staged = |entry: &fs::DirEntry| is_staged(entry.file_name().as_encoded_bytes());
             for path in entries.filter(staged).map(|entry| entry.path()) {
                 os::remove_file(&path).or_else(|_| fs::remove_dir(&path)).at(&path)?;
             }

@@ -17,6 +17,8 @@ pub struct Permissions<'a> {
     pub access: Access,
     pub project: &'a Path,
     pub extra_dirs: &'a [PathBuf],
+    /// A folder that is granted like those, but that only commands use.
+    pub tools: Option<&'a Path>,
     pub commands: &'a [String],
     pub user: &'a UserSettings,
     pub sandbox: bool,
@@ -41,7 +43,8 @@ impl Permissions<'_> {
     }
 
     fn dirs(&self) -> impl Iterator<Item = &Path> {
-        [self.project].into_iter().chain(self.extra_dirs.iter().map(PathBuf::as_path))
+        let extra = self.extra_dirs.iter().map(PathBuf::as_path);
+        [self.project].into_iter().chain(extra).chain(self.tools)
     }
 
     pub fn settings(&self, config: &Config) -> Value {

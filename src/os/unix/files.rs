@@ -1,7 +1,7 @@
 //! Paths and permissions.
 
 use crate::util::clock;
-use std::ffi::{OsStr, c_int, c_long};
+use std::ffi::{OsStr, c_int, c_long, c_ulong};
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
@@ -81,6 +81,30 @@ pub fn is_locked_by_another(path: &Path) -> bool {
         let kind = io::Error::last_os_error().kind();
         matches!(kind, io::ErrorKind::WouldBlock | io::ErrorKind::PermissionDenied)
     })
+}
+
+/// The bytes that are free on the disk of a folder, and all its bytes.
+pub fn disk_space(dir: &Path) -> Option<(u64, u64)> {
+    use super::disk::BlockCount;
+    /// `struct statvfs`, which starts alike on both systems and has at most 112 bytes.
+    #[repr(C)]
+    #[derive(Default)]
+    struct Disk {
+        _transfer_size: c_ulong,
+        block_size: c_ulong,
+        blocks: BlockCount,
+        _free_for_root: BlockCount,
+        free: BlockCount,
+        _rest: [u64; 16],
+    }
+    unsafe extern "C" {
+        fn fstatvfs(file: c_int, disk: *mut Disk) -> c_int;
+    }
+    let (dir, mut disk) = (File::open(dir).ok()?, Disk::default());
+    // SAFETY: the folder is open, and `disk` is at least as large as the system's structure.
+    let is_known = unsafe { fstatvfs(dir.as_raw_fd(), &mut disk) } == 0 && disk.blocks > 0;
+    let bytes = |blocks: BlockCount| (u128::from(blocks) * u128::from(disk.block_size)) as u64;
+    is_known.then(|| (bytes(disk.free), bytes(disk.blocks)))
 }
 
 /// A file's size, time and mode, and when it last changed.

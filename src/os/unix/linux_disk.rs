@@ -5,6 +5,7 @@ use std::fs::{File, Metadata};
 use std::io;
 use std::os::fd::AsRawFd;
 
+pub type BlockCount = std::ffi::c_ulong;
 pub const ENOTSUP: c_int = 95;
 /// `flush_device` also waits for other programs' data, so a few files are quicker one by one.
 pub const MOST_SINGLE_SYNCS: Option<usize> = Some(8);

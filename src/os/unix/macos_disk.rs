@@ -9,6 +9,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::macos::fs::MetadataExt;
 
+pub type BlockCount = u32;
 pub const ENOTSUP: c_int = 45;
 /// `write_out` is cheap however many files there are.
 pub const MOST_SINGLE_SYNCS: Option<usize> = None;

@@ -28,6 +28,7 @@ const TICKS_BEFORE_1970: u64 = 116_444_736_000_000_000;
 unsafe extern "system" {
     fn GetFileInformationByHandleEx(file: RawHandle, class: i32, info: *mut u64, size: u32) -> i32;
     fn GetFileAttributesExW(path: *const u16, level: i32, info: *mut [u32; 9]) -> i32;
+    fn GetDiskFreeSpaceExW(dir: *const u16, free: *mut u64, all: *mut u64, any: *mut u64) -> i32;
 }
 
 pub fn private_file() -> OpenOptions {
@@ -130,6 +131,14 @@ pub fn glance(path: &Path) -> Option<([u64; 3], Duration)> {
     let (created, written, size) = (number(2, 1), number(6, 5), number(7, 8));
     let read_only = info[0] & FILE_ATTRIBUTE_READONLY;
     Some(([size, written, read_only.into()], since_1970(created.max(written))))
+}
+
+/// The bytes that are free on the disk of a folder, and all its bytes.
+pub fn disk_space(dir: &Path) -> Option<(u64, u64)> {
+    let (dir, [mut free, mut all, mut any]) = (verbatim(dir)?, [0; 3]);
+    // SAFETY: the path ends with a NUL, and the call writes three numbers.
+    check(unsafe { GetDiskFreeSpaceExW(dir.as_ptr(), &mut free, &mut all, &mut any) }).ok()?;
+    Some((free, all))
 }
 
 fn since_1970(ticks: u64) -> Duration {

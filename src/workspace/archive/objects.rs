@@ -122,6 +122,15 @@ impl<'a> Objects<'a> {
         id.map_or(Ok(Vec::new()), |id| node::decode_listing(&self.get(id)?))
     }
 
+    /// `same` is the listing that is known to hold just these entries, if there is one.
+    pub fn put_listing(
+        &mut self,
+        entries: &[Entry],
+        same: Option<ObjectId>,
+    ) -> io::Result<ObjectId> {
+        same.map_or_else(|| self.put(&node::encode_listing(entries)), Ok)
+    }
+
     /// These listings, and all the listings and contents below them.
     pub fn reachable(
         &mut self,

@@ -26,13 +26,9 @@ const LITTER: &[&str] = &[
     ".fuse_hidden*",
 ];
 
-/// Dependencies and caches, which a tool can fetch or make again.
-const REPLACEABLE: &[&str] = &[
-    "node_modules",
-    "bower_components",
-    "vendor",
-    "Pods",
-    ".venv",
+/// A tool can fetch these again, and make the caches again.
+const DEPENDENCIES: &[&str] = &["node_modules", "bower_components", "vendor", "Pods", ".venv"];
+const CACHES: &[&str] = &[
     ".tox",
     ".nox",
     "__pycache__",
@@ -81,10 +77,21 @@ pub fn is_never_a_change(path: &[u8]) -> bool {
     path.split(|&byte| byte == b'/').any(|name| is_version_control(name) || is_litter(name))
 }
 
+pub fn is_dependency(name: &[u8]) -> bool {
+    matches(name, DEPENDENCIES)
+}
+
+/// Whether an ignored file or folder is one that nobody misses.
+pub fn is_cache(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    !is_dependency(name) && !path.join("pyvenv.cfg").exists() && is_replaceable(path, true)
+}
+
 /// Whether an ignored file or folder is a dependency or a cache.
 pub fn is_replaceable(path: &Path, is_dir: bool) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    matches(name, REPLACEABLE)
+    is_dependency(name)
+        || matches(name, CACHES)
         || (is_dir && MARKERS.iter().any(|marker| path.join(marker).exists()))
         || (name == b"target" && BUILD_FILES.iter().any(|file| path.with_file_name(file).exists()))
 }

@@ -44,6 +44,8 @@ impl Tracker {
             let is_ignored = node::is_ignored(change.old) || node::is_ignored(change.new);
             if change.old.is_some_and(|_| self.is_lost_unseen(&path, change, before)) {
                 unlisted.lose(path);
+            } else if !self.in_place() && change.old.is_none() && last_name(&path) == b".git" {
+                unlisted.made.insert(path);
             } else if names::is_never_a_change(&path) || node::is_ignored(change.old) {
                 continue;
             } else if !is_ignored {
@@ -59,7 +61,8 @@ impl Tracker {
         changes.retain(|_, change| change.old != change.new);
         let scan = Scan { root: &self.dir, private: &self.private, stopped: &|| false };
         let now = scan.run(&tops, &before.files)?;
-        self.compare(objects, before, &now, &mut unlisted)?;
+        let rules_changed = changes.keys().any(|path| last_name(path) == b".gitignore");
+        self.compare(objects, before, &now, rules_changed, &mut unlisted)?;
         self.complete_databases(objects, before, &now, changes, &mut unlisted)?;
         for path in &self.named {
             if !changes.contains_key(path) {
@@ -94,6 +97,7 @@ impl Tracker {
         objects: &mut Objects,
         before: &Watched,
         now: &Files,
+        rules_changed: bool,
         unlisted: &mut Unlisted,
     ) -> io::Result<()> {
         for (path, was) in &before.files {
@@ -115,7 +119,12 @@ impl Tracker {
             }
         }
         for (path, is) in now.iter().filter(|(path, _)| !before.files.contains_key(*path)) {
-            if is.has_content() || is.kind == Kind::Crowded {
+            // A copy is cleared, so there even a new dependency or repository may be lost work.
+            let is_work = !self.in_place()
+                && !is_further(path)
+                && matches!(is.kind, Kind::Replaceable | Kind::Closed)
+                && (rules_changed || !names::is_cache(&on_disk(&self.dir, path)));
+            if is.has_content() || is.kind == Kind::Crowded || is_work {
                 let list =
                     if is_further(path) { &mut unlisted.further } else { &mut unlisted.made };
                 list.insert(path.clone());
@@ -295,10 +304,8 @@ impl Unlisted {
                 ("Not saved, and cannot be restored", changed(None)),
                 ("New, and left by undo", made),
             ]),
-            false => sentences(&[(
-                "In the copy only, and not part of the result",
-                in_brief(self.changes.keys().chain(&self.made)),
-            )]),
+            // The copy names its own.
+            false => String::new(),
         };
         let crowded =
             format!("Past the limit of {MAX_WATCHED} files, so changes in these folders go unseen");

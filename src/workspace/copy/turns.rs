@@ -1,0 +1,165 @@
+//! Putting a conversation's unapplied work into the copy in which its next turn runs.
+
+use super::links::{self, Target};
+use super::relocate::Relocation;
+use super::zone::Zone;
+use crate::os;
+use crate::util::disk::{is_real_dir, remove_all};
+use crate::util::error::At;
+use crate::workspace::archive::{Archive, Note, Objects, Place};
+use crate::workspace::changes::{self, Change, Changes};
+use crate::workspace::node::{self, Node, ObjectId};
+use crate::workspace::snapshot::MAX_FILE;
+use crate::workspace::track::hidden;
+use crate::workspace::{Relative, ancestors, check_stop, on_disk, parent, shown, writer};
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+use std::path::Path;
+
+/// What earlier turns did that the project does not have.
+#[derive(Default)]
+pub struct Unapplied {
+    pub last: Option<LastTurn>,
+    /// The ignored files that agy wrote, and their folders.
+    ignored: BTreeMap<Relative, Option<Node>>,
+}
+
+/// It is there if any turn has unapplied source.
+pub struct LastTurn {
+    pub owner: String,
+    /// Its last snapshot.
+    pub end: ObjectId,
+    /// Its start with its changes made. What a check built is not in it, since the project never
+    /// gets that.
+    pub result: ObjectId,
+}
+
+impl Unapplied {
+    /// The `heir` is told to hide what the last of the `turns` hid.
+    pub fn find(archive: &Archive, heir: &str, turns: &[String]) -> io::Result<Unapplied> {
+        let objects = &mut archive.objects()?;
+        let mut in_order = BTreeMap::new();
+        for owner in turns {
+            let marks = archive.marks(owner)?;
+            let ends = marks.first().zip(marks.last());
+            in_order
+                .extend(ends.map(|(first, last)| (first.id, (owner, first.listing, last.listing))));
+        }
+        let (mut found, mut has_source, mut last) = (Unapplied::default(), false, None);
+        for (owner, start, end) in in_order.into_values() {
+            let records = archive.changes(owner)?;
+            let mut hidden = hidden::find(archive, objects, owner, &records)?;
+            let mut source = Changes::new();
+            for record in records {
+                let is_pending = record.place == Place::Unapplied;
+                if hidden.get(&shown(&record.path)) == Some(&hidden::IGNORED) {
+                    found.ignored.extend(is_pending.then_some((record.path, record.change.new)));
+                } else {
+                    has_source |= is_pending && record.change.of_files().is_some();
+                    source.insert(record.path, record.change);
+                }
+            }
+            hidden.retain(|_, why| *why != hidden::IGNORED);
+            last = Some((owner, start, end, source, hidden));
+        }
+        if let Some((owner, start, end, source, hidden)) = last.filter(|_| has_source) {
+            archive.set_note(heir, Note::Hidden, &Vec::from_iter(hidden.into_keys()))?;
+            let result = changes::make_in(objects, &[], Some(start), &source)?;
+            found.last = Some(LastTurn { owner: owner.clone(), end, result });
+        }
+        Ok(found)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.last.is_none() && self.ignored.is_empty()
+    }
+}
+
+pub struct Restorer<'a, 'db> {
+    pub objects: &'a mut Objects<'db>,
+    pub relocation: &'a Relocation,
+    /// The job's directory below the copy's top.
+    pub inner: &'a [u8],
+    pub stopped: &'a dyn Fn() -> bool,
+}
+
+impl Restorer<'_, '_> {
+    /// `now` is a snapshot of the job's directory. Returns the one that the next continues.
+    pub fn run(&mut self, unapplied: &Unapplied, now: ObjectId) -> io::Result<ObjectId> {
+        let result = unapplied.last.as_ref().map_or(now, |last| last.result);
+        let mut passed_over = HashSet::new();
+        for (path, change) in changes::between(self.objects, now, result)? {
+            let is_ours = node::is_saved(change.new)
+                && !node::is_ignored(change.old)
+                && (node::is_saved(change.old) || change.new.is_some());
+            if is_ours && !ancestors(&path).any(|dir| passed_over.contains(dir)) {
+                self.write(&path, change, false)?;
+            } else {
+                passed_over.insert(path);
+            }
+        }
+        for (path, &new) in unapplied.ignored.iter().filter(|(_, new)| !node::is_dir(**new)) {
+            self.write(path, Change { old: None, new }, true)?;
+        }
+        Ok(result)
+    }
+
+    fn write(
+        &mut self,
+        path: &[u8],
+        Change { old, new }: Change,
+        is_ignored: bool,
+    ) -> io::Result<()> {
+        check_stop(self.stopped)?;
+        let root = on_disk(&self.relocation.to, self.inner);
+        for dir in ancestors(path).map(|dir| on_disk(&root, dir)) {
+            if new.is_some() && dir.symlink_metadata().is_err() {
+                os::private_dir().create(&dir).at(&dir)?;
+            } else if !is_real_dir(&dir) {
+                return Ok(());
+            }
+        }
+        let (holder, place) = (on_disk(&root, parent(path)), on_disk(&root, path));
+        let mode = os::mode(&holder.metadata().at(&holder)?);
+        os::set_mode(&holder, mode | 0o700)?;
+        if !(node::is_dir(old) && node::is_dir(new)) {
+            remove_all(&place)?;
+        }
+        new.map(|new| self.make(path, new, &place, is_ignored).at(&place)).transpose()?;
+        os::set_mode(&holder, mode)
+    }
+
+    fn make(&mut self, path: &[u8], node: Node, place: &Path, is_ignored: bool) -> io::Result<()> {
+        match node {
+            Node::Dir { mode } => {
+                os::private_dir().recursive(true).create(place)?;
+                os::set_mode(place, mode)
+            }
+            Node::Link { target } => {
+                let target = os::path_from_bytes(&self.objects.get(target)?);
+                let at = crate::workspace::join(self.inner, path);
+                match links::judge(self.relocation, &at, &target, Zone::Source) {
+                    Target::Path(target) => os::symlink(target, place, place),
+                    _ => os::symlink(target, place, place),
+                }
+            }
+            _ => {
+                let node =
+                    if is_ignored { relocated(self.objects, node, self.relocation)? } else { node };
+                writer::make(self.objects, node, place, None).map(drop)
+            }
+        }
+    }
+}
+
+/// A text file or a link with the path replaced. Anything else stays as it is.
+pub fn relocated(objects: &mut Objects, node: Node, relocation: &Relocation) -> io::Result<Node> {
+    let Some(content) = node.content() else { return Ok(node) };
+    let text = objects.get_up_to(content, MAX_FILE)?.filter(|text| !text.contains(&0));
+    let Some(moved) = text.and_then(|text| relocation.apply(&text)) else { return Ok(node) };
+    let content = objects.put(&moved)?;
+    Ok(match node {
+        Node::File { mode, .. } => Node::File { content, mode },
+        _ => Node::Link { target: content },
+    })
+}

@@ -1,0 +1,126 @@
+//! The environment variables that make agy and the check use the copy where they would use the
+//! project.
+
+use super::python::{self, Python};
+use super::relocate::Relocation;
+use super::{Request, cargo};
+use crate::os;
+use crate::util::error::At;
+use crate::workspace::snapshot::names::matches;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+/// Where the user and agy keep their own things, wherever the job works.
+const LEFT_ALONE: &[&str] = &[
+    "HOME",
+    "USERPROFILE",
+    "XDG_*",
+    "AGY_*",
+    "ANTIGRAVITY_*",
+    "GEMINI_*",
+    "GOOGLE_*",
+    "CLOUDSDK_*",
+    "GIT_*",
+];
+
+/// None removes a variable.
+pub type Variables = BTreeMap<OsString, Option<OsString>>;
+
+pub struct Setting<'a> {
+    pub request: &'a Request<'a>,
+    pub relocation: Relocation,
+    /// The job's directory in the project.
+    pub dir: &'a Path,
+    pub tools: &'a Path,
+    pub variables: Variables,
+}
+
+impl Setting<'_> {
+    pub fn map_paths(&mut self) {
+        for (name, value) in env::vars_os() {
+            let Some(text) =
+                value.to_str().filter(|_| !matches(name.as_encoded_bytes(), LEFT_ALONE))
+            else {
+                continue;
+            };
+            self.relocation.learn(text);
+            if let Some(moved) = self.relocation.apply(text.as_bytes()) {
+                self.variables
+                    .insert(name, Some(String::from_utf8_lossy(&moved).into_owned().into()));
+            }
+        }
+    }
+
+    pub fn redirect_cargo(&mut self) -> io::Result<()> {
+        let own = self.tools.join(cargo::OWN_FOLDER);
+        for (name, dir) in
+            cargo::variables(self.dir, &self.relocation.from, self.request.home, &own)
+        {
+            os::private_dir().recursive(true).create(&dir).at(&dir)?;
+            self.set(name, dir.into());
+        }
+        // uv would point that environment at the copy. Without it, it makes one in the copy.
+        if self.outside("UV_PROJECT_ENVIRONMENT").is_some() {
+            self.variables.insert("UV_PROJECT_ENVIRONMENT".into(), None);
+        }
+        Ok(())
+    }
+
+    /// Puts overlays in the place of the Python on `PATH` and of the active environment. Returns
+    /// one that imports the project and cannot have an overlay.
+    pub fn overlay_python(&mut self) -> io::Result<Option<PathBuf>> {
+        let path: Vec<_> = env::split_paths(&self.get("PATH").unwrap_or_default()).collect();
+        let on_path = python::find_in(&path, &["python3", "python"]);
+        let active = self.outside("VIRTUAL_ENV");
+        let of_active = active.as_ref().and_then(|prefix| python::interpreter_of(prefix));
+        let conda = self.outside("CONDA_PREFIX").filter(|_| {
+            self.get("VIRTUAL_ENV").is_none()
+                && self.get("CONDA_DEFAULT_ENV") != Some("base".into())
+        });
+        let is_same = |a: &PathBuf| on_path.as_ref().is_some_and(|b| a.parent() == b.parent());
+        let programs = [(on_path.clone(), true), (of_active.filter(|it| !is_same(it)), false)];
+        for (program, is_on_path) in programs {
+            let Some(program) = program.filter(|it| self.is_outside(it)) else { continue };
+            let Some(python) = Python::ask(&program, self.dir, self.request.stopped) else {
+                continue;
+            };
+            if !python::HAS_OVERLAYS {
+                if python::imports_project(&python.sites, &self.relocation) {
+                    return Ok(Some(python.prefix));
+                }
+                continue;
+            }
+            let overlay = python::overlay_for(self.tools, &python.prefix);
+            python.overlay(&overlay, &self.relocation)?;
+            if active.iter().chain(&conda).any(|prefix| program.starts_with(prefix)) {
+                self.set("VIRTUAL_ENV", overlay.clone().into());
+            }
+            if is_on_path {
+                let dirs = [overlay.join("bin")].into_iter().chain(path.iter().cloned());
+                self.set("PATH", env::join_paths(dirs).map_err(io::Error::other)?);
+            }
+        }
+        Ok(None)
+    }
+
+    fn set(&mut self, name: &str, value: OsString) {
+        self.variables.insert(name.into(), Some(value));
+    }
+
+    /// The value that the job gets. Windows spells `PATH` in several ways.
+    fn get(&self, name: &str) -> Option<OsString> {
+        let set = self.variables.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        set.map_or_else(|| env::var_os(name), |(_, value)| value.clone())
+    }
+
+    fn outside(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(PathBuf::from).filter(|path| self.is_outside(path))
+    }
+
+    fn is_outside(&self, path: &Path) -> bool {
+        let leaves = path.is_absolute() || path.starts_with("..");
+        leaves && !os::is_within(path, &self.relocation.to)
+    }
+}
