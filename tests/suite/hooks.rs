@@ -150,7 +150,7 @@ exit 0
         let server = world.server_with(&variables);
         let job = server.start(task!([world.gate()], "isolate": true));
         let copy = world.await_agy(&job)["cwd"].as_str().unwrap().to_owned();
-        assert_eq!(world.read("../home/log"), "clone\nread-tree\nupdate-index\n");
+        assert_eq!(world.read("../home/log"), "update-index\n");
 
         // They are all there for the user's own git, and nothing of ours is left in the copy.
         let mut users = world.command_for(world.path("bin/git"));

@@ -35,8 +35,13 @@ fn held(world: &World, server: &Server) -> (Reply, PathBuf) {
     (job, copy)
 }
 
-fn await_no_copy(world: &World) {
-    eventually("the work folder's removal", || (!world.exists(WORK)).then_some(()));
+/// Removes the copies, none of which may be held by a job still.
+fn remove_idle_copies(world: &World) {
+    for slot in fs::read_dir(world.path(WORK)).into_iter().flatten().flatten() {
+        assert!(slot.path().join(".own/idle").exists() && !slot.path().join(".own/taken").exists());
+    }
+    world.cli(&["clean"]).exits(0);
+    assert!(!world.exists(WORK));
 }
 
 #[test]
@@ -56,7 +61,7 @@ fn the_copy_is_private_holds_uncommitted_work_and_is_explained_to_agy() {
     );
     world.open_gate();
     server.result(&job).succeeded().changed(&[]);
-    await_no_copy(&world);
+    remove_idle_copies(&world);
 }
 
 #[test]
@@ -67,7 +72,7 @@ fn the_result_outlives_the_copy_and_reaches_the_project_only_by_apply() {
         .run(task!([["delete", "a"], ["write", "b", "new\n"], ["say", "Done."]], "isolate": true));
     job.succeeded().changed(&["a", "b"]).counts("a", "deleted", 0, 20);
     assert!(job.change("a")["unattributed"].is_null());
-    await_no_copy(&world);
+    remove_idle_copies(&world);
     let server = world.server();
     server.diff(&job).mentions("diff", "+new");
     server.undo(&job).succeeded().is("total_files", 0);
@@ -79,7 +84,7 @@ fn the_result_outlives_the_copy_and_reaches_the_project_only_by_apply() {
 }
 
 #[test]
-fn node_modules_is_really_copied_and_other_ignored_paths_are_named() {
+fn ignored_paths_are_really_copied_and_need_no_warning() {
     let (world, server) = project();
     world.edit(json!([
         ["write", "node_modules/pad/index.js", "mine"],
@@ -90,10 +95,10 @@ fn node_modules_is_really_copied_and_other_ignored_paths_are_named() {
     let (job, copy) = held(&world, &server);
     let dependency = copy.join("node_modules/pad/index.js");
     assert_eq!(fs::read_to_string(&dependency).unwrap(), "mine");
-    assert!(!copy.join(".env").exists() && !copy.join("dist").exists());
+    assert!(copy.join(".env").exists() && copy.join("dist/out").exists());
     fs::write(dependency, "reinstalled").unwrap();
     world.open_gate();
-    server.result(&job).changed(&[]).mentions("warnings", ".env").mentions("warnings", "dist");
+    server.result(&job).changed(&[]).lacks("warnings");
     server.apply(&job).succeeded();
     world.tree().assert_is(&before);
 }
@@ -218,7 +223,7 @@ fn three_run_at_once_and_apply_one_after_another() {
         server.apply(job).succeeded();
     }
     assert_eq!(world.read("a"), lines_with(&edits));
-    await_no_copy(&world);
+    remove_idle_copies(&world);
 }
 
 #[test]
@@ -236,7 +241,7 @@ fn a_conflicting_apply_writes_nothing_and_can_be_tried_again() {
 }
 
 #[test]
-fn the_work_of_a_cancelled_or_crashed_job_is_kept_and_its_copy_is_not() {
+fn the_work_of_a_cancelled_or_crashed_job_is_kept_and_its_copy_is_given_back() {
     let (world, server) = project();
     for name in ["cancelled", "crashed"] {
         let job = server.start(task!([["write", name, "half"], ["hang"]], "isolate": true));
@@ -246,7 +251,7 @@ fn the_work_of_a_cancelled_or_crashed_job_is_kept_and_its_copy_is_not() {
             _ => drop(server.cancel(&job)),
         }
         server.result(&job).changed(&[name]);
-        await_no_copy(&world);
+        remove_idle_copies(&world);
         server.apply(&job).succeeded();
         assert_eq!(world.read(name), "half");
     }
@@ -340,6 +345,7 @@ fn git_in_the_copy_has_no_remote_and_sees_no_edit_that_nobody_made() {
     world.write("home/.gitconfig", "[clone]\ndefaultRemoteName = upstream\n");
     world.git("config core.autocrlf true");
     world.edit(json!([["write", "a", lines_with(&[]).replace('\n', "\r\n")]]));
+    world.git("-c core.autocrlf=true add a");
     let check = "git diff-files --quiet && git remote && echo That was all.";
     let job = server.run(plain!("isolate": true, "verify_command": check)).succeeded();
     let said = job["verify"]["output"].as_str().unwrap();
@@ -355,5 +361,5 @@ fn a_new_folder_with_only_ignored_files_is_still_part_of_its_repository() {
     let job = server.start(options);
     world.await_agy(&job);
     let copy = copy_of(&world, &job);
-    assert!(copy.with_file_name("a").exists() && !copy.join(".env").exists());
+    assert!(copy.with_file_name("a").exists() && copy.join(".env").exists());
 }

@@ -256,9 +256,7 @@ fn changes_that_could_not_be_recorded_at_all_are_recorded_when_asked_for() {
         fs::remove_file(&snapshots).unwrap();
         fs::rename(&away, &snapshots).unwrap();
         server.diff(&job).mentions("diff", "+job").mentions("warnings", "HEAD moved");
-        if isolate {
-            world.edit(json!([["delete", dir]]));
-        }
+        assert_eq!(fs::exists(&dir).unwrap(), !isolate);
         server.apply(&job).succeeded().mentions("warnings", "HEAD moved");
         assert_eq!(world.read("a"), "job\n");
         let before = world.tree().without("a");

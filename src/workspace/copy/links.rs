@@ -3,7 +3,7 @@
 use super::relocate::Relocation;
 use super::zone::Zone;
 use crate::os;
-use crate::workspace::{last_name, on_disk, parent};
+use crate::workspace::{on_disk, parent};
 use std::path::{Component, Path, PathBuf};
 
 pub enum Target {
@@ -26,7 +26,7 @@ pub fn judge(relocation: &Relocation, at: &[u8], target: &Path, zone: Zone) -> T
     if let Some(place) = relocation.place_of(&full) {
         return Target::Path(place);
     }
-    match outside_zone(last_name(at), &full).filter(|_| zone != Zone::Source) {
+    match outside_zone(&on_disk(&relocation.from, at)).filter(|_| zone != Zone::Source) {
         Some(Zone::Packages) => Target::Packages,
         Some(Zone::Environment) => Target::Environment(os::resolve_existing_part(&full)),
         Some(_) => Target::Build,
@@ -35,16 +35,17 @@ pub fn judge(relocation: &Relocation, at: &[u8], target: &Path, zone: Zone) -> T
     }
 }
 
-/// Whether a link leads to what a package manager or a build has made.
-pub fn is_installed(name: &[u8], link: &Path) -> bool {
-    outside_zone(name, link).is_some()
+/// Whether a link leads to where a package manager or a build writes.
+pub fn is_installed(link: &Path) -> bool {
+    outside_zone(link).is_some()
 }
 
-fn outside_zone(name: &[u8], dir: &Path) -> Option<Zone> {
-    match name {
-        _ if !dir.is_dir() => None,
+fn outside_zone(link: &Path) -> Option<Zone> {
+    match link.file_name()?.as_encoded_bytes() {
+        b"target" if link.with_file_name("Cargo.toml").exists() => Some(Zone::Target),
+        _ if !link.is_dir() => None,
         b"node_modules" => Some(Zone::Packages),
-        _ => Zone::by_content(name, &|entry| dir.join(entry).exists()),
+        name => Zone::by_content(name, &|entry| link.join(entry).exists()),
     }
 }
 

@@ -157,7 +157,7 @@ impl<'a> Scanner<'a> {
         let mut zone = place.zone;
         if let Some((ignored, depth)) = place.rules.as_ref().filter(|_| zone == Zone::Source) {
             // Git's usual `node_modules/` matches no link, and a copy must not link to the user's.
-            let is_installed = file.is_symlink() && links::is_installed(&name, &path());
+            let is_installed = file.is_symlink() && links::is_installed(&path());
             if is_installed || ignored.contains(&at[*depth..]) {
                 zone = Zone::Ignored;
             }

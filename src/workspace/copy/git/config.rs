@@ -3,6 +3,7 @@
 //! They are taken from wherever they were set, since a file may be included for the project's
 //! folder alone. No hook and no remote is among them.
 
+use crate::os;
 use crate::workspace::git;
 use crate::workspace::snapshot::names::matches;
 use std::path::Path;
@@ -48,7 +49,7 @@ impl Config {
                 false => &mut config.filters,
             };
             if matches(key, TAKEN) && !matches(key, NOT_TAKEN) {
-                text.extend(setting(entry).unwrap_or_default());
+                text.extend(setting(&anchored(entry, dir)).unwrap_or_default());
             }
         }
         config.plain.extend(OURS);
@@ -58,6 +59,16 @@ impl Config {
         }
         Some(config)
     }
+}
+
+/// A file that a setting names from the project's top is not there from the copy's.
+fn anchored(entry: &[u8], dir: &Path) -> Vec<u8> {
+    let file = ["core.excludesfile\n", "core.attributesfile\n"].into_iter().find_map(|key| {
+        Some((key, entry.strip_prefix(key.as_bytes()).filter(|file| file.starts_with(b".."))?))
+    });
+    let Some((key, file)) = file else { return entry.into() };
+    let file = os::resolve_existing_part(&dir.join(os::path_from_bytes(file)));
+    [key.as_bytes(), file.as_os_str().as_encoded_bytes()].concat()
 }
 
 /// An entry is listed as `section.subsection.name`, a newline and the value. The subsection and
