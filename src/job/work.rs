@@ -14,7 +14,7 @@ use crate::agy::models;
 use crate::agy::permissions::Permissions;
 use crate::agy::store::is_conversation_id;
 use crate::agy::verdict::Stop;
-use crate::config::{Access, PASS_ENV};
+use crate::config::PASS_ENV;
 use crate::util::error::{Error, Reason, Result, invalid};
 use crate::util::text::clip;
 use crate::workspace;
@@ -163,7 +163,7 @@ impl<'a> Work<'a> {
         self.check_stop()?;
         let (mut prepared, earlier) = copied.map_err(|error| not_begun("copied", error))?;
         prepared.warnings.drain(..).for_each(|warning| self.draft.warn(warning));
-        if let Some(hazard) = prepared.hazard.take().filter(|_| self.spec.access != Access::Read) {
+        if let Some(hazard) = prepared.hazard {
             let what = format!("Tests in the job's copy would run the original, because {hazard}");
             if self.spec.verify_command.is_some() {
                 return Err(invalid(format!("{what}, or leave out isolate. agy was not started.")));

@@ -3,8 +3,9 @@
 
 use super::git::commits::{self, Places};
 use super::relocate::Relocation;
+use super::toolchain::siblings;
 use super::turns::relocated;
-use super::{REFS, WorkCopy, siblings};
+use super::{REFS, WorkCopy};
 use crate::util::text::some_of;
 use crate::workspace::archive::{Objects, Origin, Place, Recorded};
 use crate::workspace::changes::{Change, Changes};

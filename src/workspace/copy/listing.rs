@@ -4,8 +4,8 @@
 //! reading what has not changed.
 
 use super::relocate::Relocation;
-use super::tree::{Item, Kind, Tree};
-use super::zone::Zone;
+use super::sync::tree::{Item, Kind, Tree};
+use super::sync::zone::Zone;
 use crate::util::error::At;
 use crate::workspace::archive::Objects;
 use crate::workspace::node::{self, Entry, Node, ObjectId};

@@ -3,31 +3,21 @@
 //! Invariant: a copy that is used again holds what a new one would, but for what cargo has
 //! compiled. It is synced from the project's files, and the archive is not held meanwhile.
 
-mod allowance;
-mod cargo;
-pub mod commands;
-mod file;
 mod git;
 mod leftovers;
-mod links;
 mod listing;
-mod manifest;
 pub mod pool;
 mod prepare;
-mod python;
 mod relocate;
-mod scan;
-mod siblings;
 mod source;
+mod start;
 mod sync;
-mod tree;
+mod toolchain;
 mod turns;
-mod variables;
-mod zone;
 
 pub use prepare::{Prepared, Request};
 pub use source::Source;
-pub use variables::Variables;
+pub use toolchain::{commands, variables::Variables};
 
 use super::node::Stamp;
 use super::{Relative, join, on_disk, relative};
@@ -35,17 +25,18 @@ use crate::os;
 use crate::util::clock;
 use crate::util::disk::{entries, is_real_dir};
 use crate::util::json::{Json, json_struct};
-use manifest::Manifest;
 use pool::Slot;
 use relocate::Relocation;
 use std::cell::OnceCell;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
+use sync::manifest::{self, Manifest};
 
 /// The slot's own files.
 const MANIFEST: &str = "manifest";
 const SHAPE: &str = "shape";
+const FINDINGS: &str = "findings";
 const REFS: &str = "refs";
 const TOOLS: &str = "tools";
 
@@ -67,6 +58,18 @@ json_struct! {
         has_repository: bool,
         /// Counted up to two, since a job may well delete a project's only file.
         entries: u64,
+    }
+}
+
+json_struct! {
+    /// What a sync has learnt, which holds for the turns that go on in the same copy too.
+    struct Findings {
+        /// Warnings for any job, and for one that can run commands.
+        of_files: Vec<String>,
+        of_commands: Vec<String>,
+        /// Why a check would test the original, if it would.
+        hazard: Option<String>,
+        is_python: bool,
     }
 }
 
@@ -113,6 +116,10 @@ impl WorkCopy {
                 && (now.has_repository || !then.has_repository)
                 && (now.entries > 0 || then.entries < 2)
         }))
+    }
+
+    fn note_shape(&self) -> io::Result<()> {
+        os::write_private(&self.slot.file(SHAPE), self.shape()?.to_line().as_bytes())
     }
 
     fn shape(&self) -> io::Result<Shape> {

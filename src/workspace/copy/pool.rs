@@ -19,6 +19,8 @@ pub const OWN: &str = ".own";
 const TAKEN: &str = "taken";
 /// The last claim, from when the slot was given back.
 const IDLE: &str = "idle";
+/// Folders that a sync has moved out of its way.
+const TRASH: &str = "trash";
 const GONE: &str = ".gone-";
 /// For each project.
 pub const MOST_IDLE: usize = 4;
@@ -114,10 +116,10 @@ impl Slot {
     }
 
     pub fn give_back(&self) -> io::Result<()> {
-        let claim = self.file(TAKEN);
+        let (claim, idle) = (self.file(TAKEN), self.file(IDLE));
         let file = fs::File::options().write(true).open(&claim);
         file.and_then(|file| file.set_modified(SystemTime::now())).at(&claim)?;
-        os::rename(&claim, &self.file(IDLE)).at(&claim)
+        os::rename(&claim, &idle).at(&claim)
     }
 
     /// Takes it out of use at once. The next sweep removes it, which can take seconds.
@@ -126,6 +128,15 @@ impl Slot {
         gone.push(format!("{GONE}{}-{}", std::process::id(), clock::now_millis()));
         let gone = PathBuf::from(gone);
         if_present(os::rename(&self.dir, &gone)).at(&self.dir).map(|_| gone)
+    }
+
+    /// Removes a file, and leaves a folder to the next sweep if it can.
+    pub fn throw_away(&self, path: &Path) -> io::Result<()> {
+        let name = hash(path.as_os_str().as_encoded_bytes()) ^ clock::now().as_nanos() as u64;
+        let is_moved = disk::is_real_dir(path)
+            && os::private_dir().recursive(true).create(self.file(TRASH)).is_ok()
+            && fs::rename(path, self.file(TRASH).join(name.to_string())).is_ok();
+        if is_moved { Ok(()) } else { remove_all(path) }
     }
 
     fn idle_for(&self) -> Option<Duration> {
@@ -182,6 +193,8 @@ pub fn sweep(work: &Path, most: usize) -> Swept {
             (swept.removed, swept.bytes) = (swept.removed + 1, swept.bytes + bytes);
         }
     }
+    let trash = slots.iter().flat_map(|slot| disk::entries(&slot.file(TRASH)));
+    trash.for_each(|entry| _ = remove_all(&entry.path()));
     let _ = fs::remove_dir(work);
     swept
 }

@@ -1,6 +1,7 @@
 //! Finding a folder's path in text, by whole names, and putting another in its place.
 
 use crate::os;
+use crate::util::hash;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
@@ -73,8 +74,7 @@ impl Relocation {
 
     /// It differs whenever some text would be treated differently.
     pub fn fingerprint(&self) -> u64 {
-        let hash = |(from, _): &(String, _)| crate::util::hash(from.as_bytes());
-        self.pairs.iter().map(hash).fold(0, u64::wrapping_add)
+        self.pairs.iter().map(|(from, _)| hash(from.as_bytes())).fold(0, u64::wrapping_add)
     }
 
     pub fn is_in(&self, text: &[u8]) -> bool {

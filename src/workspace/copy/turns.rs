@@ -1,8 +1,8 @@
 //! Putting a conversation's unapplied work into the copy in which its next turn runs.
 
-use super::links::{self, Target};
 use super::relocate::Relocation;
-use super::zone::Zone;
+use super::sync::links::{self, Target};
+use super::sync::zone::Zone;
 use crate::os;
 use crate::util::disk::{is_real_dir, remove_all};
 use crate::util::error::At;
@@ -11,7 +11,7 @@ use crate::workspace::changes::{self, Change, Changes};
 use crate::workspace::node::{self, Node, ObjectId};
 use crate::workspace::snapshot::MAX_FILE;
 use crate::workspace::track::hidden;
-use crate::workspace::{Relative, ancestors, check_stop, on_disk, parent, shown, writer};
+use crate::workspace::{Relative, ancestors, check_stop, join, on_disk, parent, shown, writer};
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::Path;
@@ -137,7 +137,7 @@ impl Restorer<'_, '_> {
             }
             Node::Link { target } => {
                 let target = os::path_from_bytes(&self.objects.get(target)?);
-                let at = crate::workspace::join(self.inner, path);
+                let at = join(self.inner, path);
                 match links::judge(self.relocation, &at, &target, Zone::Source) {
                     Target::Path(target) => os::symlink(target, place, place),
                     _ => os::symlink(target, place, place),

@@ -2,6 +2,7 @@
 
 use super::{Repository, hookless};
 use crate::os;
+use crate::util::disk::is_real_dir;
 use crate::util::json::{Json, json_struct};
 use crate::util::text::some_of;
 use crate::workspace::git::{self, refs::Refs};
@@ -44,7 +45,7 @@ pub fn keep(copy: &Path, file: &Path, places: &Places) -> io::Result<Vec<String>
     let mut warnings = Vec::new();
     for (number, start) in starts.iter().enumerate() {
         let dir = on_disk(copy, start.at.as_bytes());
-        if crate::util::disk::is_real_dir(&dir.join(".git")) {
+        if is_real_dir(&dir.join(".git")) {
             let name =
                 if starts.len() > 1 { format!("commits-{number}") } else { "commits".into() };
             warnings.extend(start.keep(&dir, &name, places)?);
@@ -102,7 +103,8 @@ impl Start {
                 // The whole repository does as well as a bundle.
                 os::private_dir().recursive(true).create(places.lasting)?;
                 bundle = places.lasting.join(name).with_extension("git");
-                os::rename(&dir.join(".git"), &bundle)?;
+                let repository = dir.join(".git");
+                os::rename(&repository, &bundle)?;
             }
             os::flush_all(&[bundle.clone(), place.into()])?;
             kept = format!(

@@ -6,12 +6,12 @@
 pub mod commits;
 mod config;
 
-use super::relocate::Relocation;
-use super::tree::{Item, Kind};
-use super::zone::Zone;
 use crate::os;
 use crate::util::disk::{entries, remove_all};
 use crate::util::error::{At, if_present};
+use crate::workspace::copy::relocate::Relocation;
+use crate::workspace::copy::sync::tree::{Item, Kind};
+use crate::workspace::copy::sync::zone::Zone;
 use crate::workspace::git::{self, refs::Refs};
 use crate::workspace::{Relative, on_disk};
 use config::Config;

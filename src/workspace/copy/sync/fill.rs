@@ -1,9 +1,7 @@
 //! Making a copy hold what a tree says, whatever it held before. No link in it is ever followed.
 
-use super::cargo;
 use super::file::{Copier, Outcome};
 use super::manifest::{self, Manifest};
-use super::relocate::Relocation;
 use super::tree::{Folder, Item, Kind, Tree};
 use super::zone::Zone;
 use crate::os;
@@ -11,10 +9,13 @@ use crate::util::crew::Crew;
 use crate::util::disk::remove_all;
 use crate::util::error::At;
 use crate::util::lock;
+use crate::workspace::copy::pool::Slot;
+use crate::workspace::copy::relocate::Relocation;
+use crate::workspace::copy::toolchain::cargo;
 use crate::workspace::node::Stamp;
 use crate::workspace::snapshot::{self, Names};
 use crate::workspace::{Relative, check_stop, join, last_name, on_disk};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, Metadata};
 use std::io;
 use std::mem::take;
@@ -24,8 +25,9 @@ use std::time::SystemTime;
 
 const OWNER_MAY_ENTER: u32 = 0o700;
 
-pub struct Sync<'a> {
+pub struct Fill<'a> {
     pub relocation: &'a Relocation,
+    pub slot: &'a Slot,
     pub manifest: &'a Manifest,
     /// The time that source files get.
     pub now: SystemTime,
@@ -34,13 +36,13 @@ pub struct Sync<'a> {
 }
 
 #[derive(Default)]
-pub struct Synced {
+pub struct Filled {
     /// Those of the next manifest.
     pub keys: Vec<u64>,
     /// The source files that hold the project's path.
-    pub naming: Vec<Relative>,
-    pub unreadable: Vec<Relative>,
-    pub unfit: Vec<Relative>,
+    pub naming: BTreeSet<Relative>,
+    pub unreadable: BTreeSet<Relative>,
+    pub unfit: BTreeSet<Relative>,
     /// Whether something was written that is no source, but that a build may read.
     pub wrote_ignored: bool,
     /// Whether the repository, or cargo's files, changed while they were being copied.
@@ -50,33 +52,33 @@ pub struct Synced {
     closed: Vec<(Relative, u32)>,
 }
 
-struct Syncer<'a> {
-    sync: &'a Sync<'a>,
+struct Filler<'a> {
+    fill: &'a Fill<'a>,
     /// What sets the keys of rewritten files apart.
     salt: u64,
     waiting: Mutex<HashMap<Relative, Folder>>,
-    done: Mutex<(HashMap<Relative, Folder>, Synced)>,
+    done: Mutex<(HashMap<Relative, Folder>, Filled)>,
 }
 
-impl Sync<'_> {
+impl Fill<'_> {
     /// Afterwards the tree says what the copy holds.
-    pub fn run(&self, tree: &mut Tree, stopped: &dyn Fn() -> bool) -> io::Result<Synced> {
+    pub fn run(&self, tree: &mut Tree, stopped: &dyn Fn() -> bool) -> io::Result<Filled> {
         let (salt, waiting) = (self.relocation.fingerprint(), take(&mut tree.folders).into());
-        let syncer = Syncer { sync: self, salt, waiting, done: Mutex::default() };
+        let filler = Filler { fill: self, salt, waiting, done: Mutex::default() };
         let top = &self.relocation.to;
         Crew::run(stopped, &mut |crew| {
-            syncer.enter(Vec::new(), top.symlink_metadata().ok().as_ref(), crew).map(drop)
+            filler.enter(Vec::new(), top.symlink_metadata().ok().as_ref(), crew).map(drop)
         })?;
-        let (folders, mut synced) = take(&mut *lock(&syncer.done));
+        let (folders, mut filled) = take(&mut *lock(&filler.done));
         tree.folders = folders;
-        for (at, mode) in take(&mut synced.closed).into_iter().rev() {
+        for (at, mode) in take(&mut filled.closed).into_iter().rev() {
             os::set_mode(&on_disk(top, &at), mode)?;
         }
-        Ok(synced)
+        Ok(filled)
     }
 }
 
-impl<'a> Syncer<'a> {
+impl<'a> Filler<'a> {
     /// Makes a folder that we can fill, and has it filled. Returns false if the tree lacks it.
     fn enter(
         &'a self,
@@ -85,7 +87,7 @@ impl<'a> Syncer<'a> {
         crew: &Crew<'a>,
     ) -> io::Result<bool> {
         let (path, folder) =
-            (on_disk(&self.sync.relocation.to, &at), lock(&self.waiting).remove(&at));
+            (on_disk(&self.fill.relocation.to, &at), lock(&self.waiting).remove(&at));
         let kept = there.filter(|there| there.is_dir() && folder.is_some());
         if there.is_some() && kept.is_none() {
             remove_all(&path)?;
@@ -104,16 +106,16 @@ impl<'a> Syncer<'a> {
         crew.add(move |crew| {
             let present =
                 if is_new { Vec::new() } else { snapshot::read_names(&path).at(&path)? };
-            let keys = self.fill(&at, &path, &mut folder, &present, crew)?;
-            let (folders, synced) = &mut *lock(&self.done);
-            synced.keys.extend(keys);
+            let keys = self.folder(&at, &path, &mut folder, &present, crew)?;
+            let (folders, filled) = &mut *lock(&self.done);
+            filled.keys.extend(keys);
             folders.insert(at, folder);
             Ok(())
         });
         Ok(true)
     }
 
-    fn fill(
+    fn folder(
         &'a self,
         at: &[u8],
         dir: &Path,
@@ -130,7 +132,7 @@ impl<'a> Syncer<'a> {
             check_stop(&stopped)?;
             let is_target = name == b"target" && folder.from.join("Cargo.toml").is_file();
             if !(is_target || folder.zone == Zone::Target) {
-                remove_all(&stray)?;
+                self.fill.slot.throw_away(&stray)?;
             } else if cargo::keep_only_compiled(&stray)? {
                 folder.items.insert(place, Item::new(name.clone(), Kind::Own, Zone::Target));
             }
@@ -171,7 +173,7 @@ impl<'a> Syncer<'a> {
             zone if zone.is_relocated(true) => self.salt.wrapping_add(zone as u64),
             zone => zone as u64,
         };
-        let stamp = Stamp::of(|| on_disk(&self.sync.relocation.to, at), there);
+        let stamp = Stamp::of(|| on_disk(&self.fill.relocation.to, at), there);
         manifest::key(at, there, stamp, item.stamp.trusted() ^ salt)
     }
 
@@ -185,7 +187,7 @@ impl<'a> Syncer<'a> {
         keys: &mut Vec<u64>,
         crew: &Crew,
     ) -> io::Result<bool> {
-        let Sync { relocation, manifest, now, renews_rust } = *self.sync;
+        let Fill { relocation, manifest, now, renews_rust, .. } = *self.fill;
         let is_renewed = renews_rust && item.zone == Zone::Source && at.ends_with(b".rs");
         let is_kept =
             |there: &&Metadata| item.stamp.settled && !is_renewed && os::mode(there) == item.mode;
@@ -213,21 +215,21 @@ impl<'a> Syncer<'a> {
         keys.push(key);
         if names_project && item.zone == Zone::Source {
             keys.push(!key);
-            lock(&self.done).1.naming.push(at);
+            lock(&self.done).1.naming.insert(at);
         }
         Ok(true)
     }
 
     fn note(&self, at: &[u8], item: &Item, outcome: &Outcome) {
-        let synced = &mut lock(&self.done).1;
+        let filled = &mut lock(&self.done).1;
         let has_moved = !matches!(outcome, Outcome::Written { is_as_scanned: true, .. });
-        synced.git_moved |= has_moved && item.zone == Zone::Git;
-        synced.seeds_moved |= has_moved && item.zone == Zone::Seed;
+        filled.git_moved |= has_moved && item.zone == Zone::Git;
+        filled.seeds_moved |= has_moved && item.zone == Zone::Seed;
         match outcome {
-            Outcome::Unreadable => synced.unreadable.push(at.into()),
-            Outcome::Unfit => synced.unfit.push(at.into()),
+            Outcome::Unreadable => _ = filled.unreadable.insert(at.into()),
+            Outcome::Unfit => _ = filled.unfit.insert(at.into()),
             Outcome::Written { .. } => {
-                synced.wrote_ignored |=
+                filled.wrote_ignored |=
                     !matches!(item.zone, Zone::Source | Zone::Git | Zone::Target)
             }
             Outcome::Vanished => {}

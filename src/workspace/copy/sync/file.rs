@@ -1,11 +1,11 @@
 //! Copying one file. It is always made anew: the old one may be a hard link to the user's.
 
-use super::relocate::Relocation;
 use super::tree::Item;
 use super::zone::Zone;
 use crate::os;
 use crate::util::error::At;
 use crate::workspace::check_stop;
+use crate::workspace::copy::relocate::Relocation;
 use crate::workspace::node::Stamp;
 use crate::workspace::snapshot::names::matches;
 use std::fs::File;

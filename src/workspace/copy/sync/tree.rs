@@ -1,11 +1,11 @@
 //! What a copy should hold, as a scan of the project found it.
 
-use super::git::Repository;
 use super::zone::Zone;
 use crate::os;
 use crate::util::clock;
-use crate::workspace::Relative;
+use crate::workspace::copy::git::Repository;
 use crate::workspace::node::Stamp;
+use crate::workspace::{Relative, join};
 use std::collections::HashMap;
 use std::fs::Metadata;
 use std::path::PathBuf;
@@ -85,7 +85,7 @@ impl Tree {
         for item in self.folders.get(dir).into_iter().flat_map(|folder| &folder.items) {
             visit(dir, item);
             if matches!(item.kind, Kind::Folder) {
-                self.each(&crate::workspace::join(dir, &item.name), visit);
+                self.each(&join(dir, &item.name), visit);
             }
         }
     }

@@ -2,12 +2,12 @@
 //! original, and an install in the copy would change them. So a copy gets an overlay: an empty
 //! environment that sees the outer one's packages, with the project's path replaced.
 
-use super::relocate::Relocation;
 use crate::os;
 use crate::util::disk::entries;
 use crate::util::error::At;
 use crate::util::hash;
 use crate::util::json::{Json, json_struct};
+use crate::workspace::copy::relocate::Relocation;
 use crate::workspace::snapshot::{self, names::matches};
 use std::path::{Path, PathBuf};
 use std::process::Command;

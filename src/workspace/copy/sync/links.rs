@@ -1,8 +1,8 @@
 //! Where a link of the project should lead in its copy.
 
-use super::relocate::Relocation;
 use super::zone::Zone;
 use crate::os;
+use crate::workspace::copy::relocate::Relocation;
 use crate::workspace::{on_disk, parent};
 use std::path::{Component, Path, PathBuf};
 

@@ -1,14 +1,15 @@
 //! The commands that would work on the original even when they run in its copy. They are refused,
 //! since shell text cannot be rewritten safely.
 
+use super::cargo;
 use super::python::{self, Python};
-use super::relocate::{Relocation, words};
-use super::source::Source;
-use super::{cargo, links};
 use crate::os;
 use crate::util::disk::entries;
 use crate::util::error::{Result, invalid};
 use crate::util::text::clip;
+use crate::workspace::copy::relocate::{Relocation, words};
+use crate::workspace::copy::source::Source;
+use crate::workspace::copy::sync::links;
 use crate::workspace::on_disk;
 use crate::workspace::snapshot::names::matches;
 use std::path::{Path, PathBuf};

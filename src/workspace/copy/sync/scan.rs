@@ -1,19 +1,19 @@
 //! Reading the project into a tree: what comes along, and as what.
 
 use super::allowance::{Account, Allowance};
-use super::git::Repository;
 use super::links::{self, Target};
-use super::relocate::Relocation;
 use super::tree::{Folder, Item, Kind, Tree};
 use super::zone::Zone;
-use super::{cargo, siblings};
 use crate::os;
 use crate::util::crew::Crew;
 use crate::util::error::At;
 use crate::util::lock;
+use crate::workspace::copy::git::Repository;
+use crate::workspace::copy::relocate::Relocation;
+use crate::workspace::copy::toolchain::{cargo, python, siblings};
 use crate::workspace::ignored::Ignored;
 use crate::workspace::snapshot::{self, Names, names};
-use crate::workspace::{Relative, git, is_under, join, last_name, on_disk, writer};
+use crate::workspace::{Relative, git, is_under, join, last_name, on_disk, parent, writer};
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -190,13 +190,13 @@ impl<'a> Scanner<'a> {
         match links::judge(self.scan.relocation, at, &target, zone) {
             Target::Path(target) => Some(Kind::Link(target)),
             Target::Sibling => {
-                let holder = crate::workspace::parent(at).into();
+                let holder = parent(at).into();
                 lock(&self.tree).outward_links.push((holder, target.clone()));
                 Some(Kind::Link(target))
             }
             Target::Packages => Some(Kind::Folder),
             Target::Environment(outer) => {
-                let overlay = super::python::overlay_for(&self.scan.tools, &outer);
+                let overlay = python::overlay_for(&self.scan.tools, &outer);
                 lock(&self.tree).environments.push((outer, overlay.clone()));
                 Some(Kind::Link(overlay))
             }

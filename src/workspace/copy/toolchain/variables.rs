@@ -1,11 +1,12 @@
 //! The environment variables that make agy and the check use the copy where they would use the
 //! project.
 
+use super::cargo;
 use super::python::{self, Python};
-use super::relocate::Relocation;
-use super::{Request, cargo};
 use crate::os;
 use crate::util::error::At;
+use crate::workspace::copy::Request;
+use crate::workspace::copy::relocate::Relocation;
 use crate::workspace::snapshot::names::matches;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -35,6 +36,8 @@ pub struct Setting<'a> {
     pub dir: &'a Path,
     pub tools: &'a Path,
     pub variables: Variables,
+    /// A Python environment that leads to the project, and can have no overlay.
+    pub exposed: Option<PathBuf>,
 }
 
 impl Setting<'_> {
@@ -53,7 +56,7 @@ impl Setting<'_> {
         }
     }
 
-    pub fn redirect_cargo(&mut self) -> io::Result<()> {
+    pub fn redirect_builds(&mut self) -> io::Result<()> {
         let own = self.tools.join(cargo::OWN_FOLDER);
         for (name, dir) in
             cargo::variables(self.dir, &self.relocation.from, self.request.home, &own)
@@ -68,9 +71,18 @@ impl Setting<'_> {
         Ok(())
     }
 
-    /// Puts overlays in the place of the Python on `PATH` and of the active environment. Returns
-    /// one that imports the project and cannot have an overlay.
-    pub fn overlay_python(&mut self) -> io::Result<Option<PathBuf>> {
+    /// Makes the `overlay` that a link in the copy leads to, in place of the environment at `prefix`.
+    pub fn overlay_linked(&mut self, prefix: &Path, overlay: &Path) -> io::Result<()> {
+        if !python::HAS_OVERLAYS {
+            self.exposed = Some(prefix.into());
+            return Ok(());
+        }
+        let python = python::interpreter_of(prefix).and_then(|program| self.ask(&program));
+        python.map_or(Ok(()), |python| python.overlay(overlay, &self.relocation))
+    }
+
+    /// Puts overlays in the place of the Python on `PATH` and of the active environment.
+    pub fn overlay_active(&mut self) -> io::Result<()> {
         let path: Vec<_> = env::split_paths(&self.get("PATH").unwrap_or_default()).collect();
         let on_path = python::find_in(&path, &["python3", "python"]);
         let active = self.outside("VIRTUAL_ENV");
@@ -83,12 +95,12 @@ impl Setting<'_> {
         let programs = [(on_path.clone(), true), (of_active.filter(|it| !is_same(it)), false)];
         for (program, is_on_path) in programs {
             let Some(program) = program.filter(|it| self.is_outside(it)) else { continue };
-            let Some(python) = Python::ask(&program, self.dir, self.request.stopped) else {
+            let Some(python) = self.ask(&program) else {
                 continue;
             };
             if !python::HAS_OVERLAYS {
                 if python::imports_project(&python.sites, &self.relocation) {
-                    return Ok(Some(python.prefix));
+                    self.exposed = Some(python.prefix);
                 }
                 continue;
             }
@@ -102,7 +114,18 @@ impl Setting<'_> {
                 self.set("PATH", env::join_paths(dirs).map_err(io::Error::other)?);
             }
         }
-        Ok(None)
+        Ok(())
+    }
+
+    pub fn hazard(&self) -> Option<String> {
+        let prefix = self.exposed.as_ref()?.display();
+        Some(format!(
+            "the Python environment {prefix} is outside the project. Make one inside the project"
+        ))
+    }
+
+    fn ask(&self, program: &Path) -> Option<Python> {
+        Python::ask(program, self.dir, self.request.stopped)
     }
 
     fn set(&mut self, name: &str, value: OsString) {

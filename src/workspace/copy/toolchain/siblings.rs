@@ -1,12 +1,13 @@
 //! What a project finds at `../`, which must stand beside its copy too.
 
-use super::links;
-use super::pool::OWN;
-use super::relocate::{Relocation, words};
-use super::tree::Tree;
 use crate::os;
-use crate::util::disk::{entries, remove_all};
+use crate::util::disk::entries;
 use crate::util::error::At;
+use crate::util::text::some_of;
+use crate::workspace::copy::pool::OWN;
+use crate::workspace::copy::relocate::{Relocation, words};
+use crate::workspace::copy::sync::links;
+use crate::workspace::copy::sync::tree::Tree;
 use crate::workspace::snapshot::names::matches;
 use crate::workspace::{on_disk, parent};
 use std::collections::BTreeSet;
@@ -46,7 +47,7 @@ pub struct Siblings<'a> {
     relocation: &'a Relocation,
     linked: BTreeSet<PathBuf>,
     /// What the project names outside itself, and the copy will not find.
-    pub missing: BTreeSet<PathBuf>,
+    missing: BTreeSet<PathBuf>,
 }
 
 impl<'a> Siblings<'a> {
@@ -112,6 +113,16 @@ impl<'a> Siblings<'a> {
         self.missing.retain(|place| !self.linked.iter().any(|dir| place.starts_with(dir)));
         Ok(self.linked.iter().cloned().collect())
     }
+
+    pub fn warning(&self) -> Option<String> {
+        let names = some_of(self.missing.iter().map(|path| path.to_string_lossy()));
+        (!names.is_empty()).then(|| {
+            format!(
+                "The project names these by relative paths, which do not lead there from its copy: \
+                 {names}. A folder beside the project is linked if add_dirs names it."
+            )
+        })
+    }
 }
 
 fn is_package(dir: &Path) -> bool {
@@ -124,8 +135,4 @@ fn is_package(dir: &Path) -> bool {
 pub fn beside(copy: &Path) -> impl Iterator<Item = PathBuf> {
     let all = copy.parent().into_iter().flat_map(entries).map(|entry| entry.path());
     all.filter(move |path| path != copy && !path.ends_with(OWN))
-}
-
-pub fn clear(copy: &Path) -> io::Result<()> {
-    beside(copy).try_for_each(|path| remove_all(&path))
 }
