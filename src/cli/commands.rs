@@ -20,6 +20,8 @@ pub struct Command {
     omitted: &'static [&'static str],
     /// It waits for a job's end, and succeeds only if the job did.
     pub waits: bool,
+    /// Its one positional argument may be given several times, and it runs for each.
+    pub repeats: bool,
     pub(super) render: fn(&Session, &Value) -> render::Rendered,
 }
 
@@ -30,12 +32,16 @@ const fn command(
     positional: &'static [&'static str],
     render: fn(&Session, &Value) -> render::Rendered,
 ) -> Command {
-    Command { name, summary, tool, positional, omitted: &[], waits: false, render }
+    Command { name, summary, tool, positional, omitted: &[], waits: false, repeats: false, render }
 }
 
 impl Command {
     const fn waiting(self) -> Command {
         Command { waits: true, ..self }
+    }
+
+    const fn repeating(self) -> Command {
+        Command { repeats: true, ..self }
     }
 
     const fn without(self, omitted: &'static [&'static str]) -> Command {
@@ -103,9 +109,17 @@ pub static COMMANDS: &[Command] = &[
         "apply",
         "Put a job's changes into the project",
         &table::APPLY,
-        &["job_id"],
+        &["job_id", "paths"],
         render::restored,
     ),
+    command(
+        "discard",
+        "Reject a conversation's unapplied isolated work",
+        &table::DISCARD,
+        &["job_id"],
+        render::discarded,
+    )
+    .repeating(),
     command("sessions", "List agy's conversations", &table::SESSIONS, &["query"], render::sessions),
     command(
         "transcript",

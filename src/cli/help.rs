@@ -45,6 +45,7 @@ pub fn command(command: &Command) {
     let out = Terminal::stdout();
     let arg = |name: &str| command.args().find(|arg| arg.name == name);
     let placeholder = |&name: &&str| match arg(name) {
+        _ if command.repeats => format!(" {}...", name.to_uppercase()),
         Some(Arg { kind: Kind::Texts, .. }) => format!(" [{}...]", name.to_uppercase()),
         Some(Arg { required: false, .. }) if command.name != "result" => {
             format!(" [{}]", name.to_uppercase())

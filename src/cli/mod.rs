@@ -15,6 +15,7 @@ mod width;
 mod wording;
 
 use crate::config::Config;
+use parse::Request;
 use session::Session;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -68,9 +69,11 @@ fn run(words: &[String]) -> Result<ExitCode, Usage> {
         [name, ref rest @ ..] => {
             let command = commands::find(name)?;
             let config = Config::from_env().map(Arc::new);
-            let request = parse::request(command, rest, &config)?;
-            let session = Session { command, arguments: request.arguments, config };
-            return Ok(session.answer(request.format));
+            let mut succeeded = true;
+            for Request { arguments, format } in parse::requests(command, rest, &config)? {
+                succeeded &= Session { command, arguments, config: config.clone() }.answer(format);
+            }
+            return Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE });
         }
     }
     Ok(ExitCode::SUCCESS)

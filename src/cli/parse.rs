@@ -14,6 +14,7 @@ use std::{fs, io, path};
 /// Far past any argument's limit, which the tool then reports.
 const MOST_READ: u64 = 4 << 20;
 
+#[derive(Clone)]
 pub struct Request {
     pub arguments: Map<String, Value>,
     pub format: Format,
@@ -26,20 +27,27 @@ pub enum Format {
     Json,
 }
 
-pub fn request(
+/// One for each call that the words ask for.
+pub fn requests(
     command: &Command,
     words: &[&str],
     config: &error::Result<Arc<Config>>,
-) -> Result<Request, Usage> {
-    let mut request = Request { arguments: Map::new(), format: Format::Text };
-    let mut fill = || {
-        let positional = request.take_flags(command, words)?;
-        request.take_positional(command, &positional, config)?;
-        request.complete(command, config)
+) -> Result<Vec<Request>, Usage> {
+    let parse = || {
+        let mut flags = Request { arguments: Map::new(), format: Format::Text };
+        let positional = flags.take_flags(command, words)?;
+        let calls = match command.repeats && !positional.is_empty() {
+            true => positional.chunks(1).collect(),
+            false => vec![&positional[..]],
+        };
+        let fill = |positional| {
+            let mut request = flags.clone();
+            request.take_positional(command, positional, config)?;
+            request.complete(command, config).map(|()| request)
+        };
+        calls.into_iter().map(fill).collect::<Result<_, String>>()
     };
-    fill()
-        .map_err(|problem| Usage(format!("{problem} See `{PROGRAM} {} --help`.", command.name)))?;
-    Ok(request)
+    parse().map_err(|problem| Usage(format!("{problem} See `{PROGRAM} {} --help`.", command.name)))
 }
 
 /// A lone dash stands for stdin, and a dash with a space begins a prompt that is a list.

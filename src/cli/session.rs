@@ -10,7 +10,6 @@ use crate::tools::table::{self, Tool};
 use crate::tools::{self, Caller, Patience, Reply, Waiter};
 use crate::util::error;
 use serde_json::{Map, Value};
-use std::process::ExitCode;
 use std::sync::Arc;
 
 pub type Arguments = Map<String, Value>;
@@ -28,7 +27,8 @@ pub struct Rows {
 }
 
 impl Session {
-    pub fn answer(&self, format: Format) -> ExitCode {
+    /// Returns whether the command succeeded.
+    pub fn answer(&self, format: Format) -> bool {
         let reply = self.first_call();
         let printed = match format {
             Format::Json => {
@@ -38,12 +38,7 @@ impl Session {
             Format::Text if is_refusal(&reply) => Err(reply.body.clone()),
             Format::Text => (self.command.render)(self, &reply.body),
         };
-        match printed {
-            Ok(()) if self.succeeded(&reply) => return ExitCode::SUCCESS,
-            Ok(()) => {}
-            Err(refusal) => render::refusal(&refusal),
-        }
-        ExitCode::FAILURE
+        printed.inspect_err(render::refusal).is_ok() && self.succeeded(&reply)
     }
 
     fn first_call(&self) -> Reply {
@@ -65,7 +60,8 @@ impl Session {
                 && body["pending"][0].is_null()
                 && items(&body["more"]).all(did)
         };
-        !is_error && body["ok"] != false && (!self.command.waits || all_jobs_did())
+        let fell_short = body["ok"] == false || body["status"] == "conflicted";
+        !is_error && !fell_short && (!self.command.waits || all_jobs_did())
     }
 
     /// What `tool` says of one job, for the command's `part` if the tool has parts.

@@ -26,13 +26,16 @@ pub(super) fn join(job: &Job, conversation: &str) -> io::Result<()> {
     job.note(Journal { conversation: Some(conversation.into()), ..Journal::default() })
 }
 
-/// The conversation's jobs that are still kept, newest first.
-pub fn jobs(config: &Arc<Config>, conversation: &str) -> impl Iterator<Item = Job> {
+/// All the conversation's jobs, those that have expired too.
+pub(super) fn ids(config: &Config, conversation: &str) -> BTreeSet<JobId> {
     let list = is_conversation_id(conversation)
         .then(|| fs::read_to_string(dir(config).join(conversation)).ok());
-    let ids: BTreeSet<_> =
-        list.flatten().unwrap_or_default().lines().filter_map(JobId::parse).collect();
-    ids.into_iter().rev().map(|id| Job::at(config, id)).filter(Job::exists)
+    list.flatten().unwrap_or_default().lines().filter_map(JobId::parse).collect()
+}
+
+/// The conversation's jobs that are still kept, newest first.
+pub fn jobs(config: &Arc<Config>, conversation: &str) -> impl Iterator<Item = Job> {
+    ids(config, conversation).into_iter().rev().map(|id| Job::at(config, id)).filter(Job::exists)
 }
 
 /// A conversation's project: that of its last job, or else what agy recorded.

@@ -34,8 +34,12 @@ mod term;
 mod ticket;
 pub mod tracking;
 mod turn;
+mod turns;
 mod verify;
+mod whereabouts;
 mod work;
 
 pub use id::JobId;
+pub use restoring::Discarded;
 pub use store::{Job, State};
+pub use turns::Extent;

@@ -1,103 +1,112 @@
-//! What can be done with a finished job's changes: show them, take them out, put them in.
+//! What can be done with a finished job's changes: show them, take them out, put them in, or
+//! reject them.
 
-use super::spec::Spec;
-use super::tracking::{Tracking, owners};
-use super::{Job, State, policy, queue, term};
+use super::turns::{Ended, Extent, Group};
+use super::{Job, JobId, policy, queue, term};
 use crate::config::Access;
 use crate::os;
 use crate::util::error::{Reason, Result};
-use crate::workspace::{Project, Restored, Selection, Summary};
+use crate::workspace::{Applying, Restore, Restored, Selection};
 use std::fs::File;
 use std::io;
 
 const LOCK: &str = "restore-lock";
 
-struct Ended {
-    spec: Spec,
-    /// How many files it changed. None if it did not get far enough to change any.
-    reported: Option<u64>,
-    /// What its report would have said of changes that were recorded after it was written.
-    late_warnings: Vec<String>,
+#[derive(Default)]
+pub struct Discarded {
+    pub turns: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Job {
-    fn ended(&self) -> Result<Ended> {
-        let State::Finished(finished) = self.look()? else {
-            return Err(Reason::Busy.because(format!(
-                "Job {} has not ended. Wait for it with antigravity_job_result, or cancel it.",
-                self.id
-            )));
-        };
-        let spec = self.spec()?;
-        if finished.outcome.total_files.is_none() && spec.access != Access::Read {
-            let Summary { files, warnings, .. } = self.record_late(&spec)?;
-            return Ok(Ended { spec, reported: Some(files.len() as u64), late_warnings: warnings });
-        }
-        let reported = finished.outcome.tracked.then(|| finished.outcome.total_files.unwrap_or(0));
-        Ok(Ended { spec, reported, late_warnings: Vec::new() })
-    }
-
-    /// Records the changes of a job that could not, as after a crash.
-    fn record_late(&self, spec: &Spec) -> Result<Summary> {
-        // A project that is gone would read as one from which the job deleted everything.
-        if let Some(mut tracking) = Tracking::resume(self, spec)
-            && (spec.isolate || spec.cwd.is_dir() || tracking.tracker.is_concluded()?)
-            && let Some(summary) = tracking.save(false, &|| false)?
-        {
-            return Ok(summary);
-        }
-        Err(Reason::NotFound.because(format!(
-            "The changes of job {} could not be recorded; its report says why.",
-            self.id
-        )))
-    }
-
     /// The diff of the paths under `within`, for a reader at `offset`, and warnings.
-    pub fn diff(&self, within: &str, offset: u64) -> Result<Option<(File, Vec<String>)>> {
-        let Ended { spec, reported, late_warnings } = self.ended()?;
-        let diff = reported.map(|files| self.project(&spec).diff(files, within, offset));
-        Ok(diff.transpose()?.map(|diff| (diff, late_warnings)))
-    }
-
-    pub fn undo(&self, selection: &Selection) -> Result<Restored> {
-        self.as_writer("antigravity_job_undo", |project, reported, turns| {
-            project.undo(reported, turns, selection)
-        })
-    }
-
-    pub fn apply(&self) -> Result<Restored> {
-        self.as_writer("antigravity_job_apply", Project::apply)
-    }
-
-    fn as_writer(
+    pub fn diff(
         &self,
-        tool: &str,
-        write: impl FnOnce(&Project, Option<u64>, &[String]) -> Result<Restored>,
-    ) -> Result<Restored> {
-        policy::check_access(&self.config, Access::Edit, tool)?;
-        let Ended { spec, reported, late_warnings } = self.ended()?;
-        let turns = if spec.isolate { self.isolated_turns(&spec) } else { Vec::new() };
-        if reported.is_none() && turns.is_empty() {
-            return Ok(Restored::default());
+        extent: Extent,
+        within: &str,
+        offset: u64,
+    ) -> Result<Option<(File, Vec<String>)>> {
+        let Some(group) = self.group(extent)? else { return Ok(None) };
+        let (diff, warnings) = self.project(&group.spec).diff(&group.turns, within, offset)?;
+        Ok(Some((diff, [warnings, group.late_warnings].concat())))
+    }
+
+    pub fn undo(&self, extent: Extent, selection: Selection) -> Result<Restored> {
+        self.as_writer("antigravity_job_undo", extent, Restore::Undo(selection))
+    }
+
+    pub fn apply(&self, applying: Applying) -> Result<Restored> {
+        let mut restored =
+            self.as_writer("antigravity_job_apply", Extent::Job, Restore::Apply(applying))?;
+        if !restored.written.is_empty() {
+            restored.warnings.splice(..0, self.failed_check(&restored.turns));
         }
-        // First, so that it holds even if we are killed half-way.
-        let not_renewed = term::renew(self, &turns).err();
+        Ok(restored)
+    }
+
+    /// A warning if the last check that saw the work of these turns failed.
+    fn failed_check(&self, turns: &[String]) -> Option<String> {
+        let earlier = turns.iter().rev().filter_map(|id| Some(self.sibling(JobId::parse(id)?)));
+        let check = |job: Job| Some((job.id, job.result().ok()??.outcome.verify?));
+        let (id, check) = [self.clone()].into_iter().chain(earlier).find_map(check)?;
+        (!check.passed).then(|| format!("The check of job {id} had failed, so this may not work."))
+    }
+
+    fn as_writer(&self, tool: &str, extent: Extent, restore: Restore) -> Result<Restored> {
+        policy::check_access(&self.config, Access::Edit, tool)?;
+        let Some(group) = self.group(extent)? else { return Ok(Restored::default()) };
+        let (cwd, not_renewed) = (&group.spec.cwd, self.prepare_to_move(&group)?);
         let _held = os::lock(&self.file(LOCK))?;
-        if let Some(other) = queue::claim_for_restore(self, &spec.cwd)? {
+        if let Some(other) = queue::claim_for_restore(self, cwd)? {
             return Err(Reason::Busy.because(format!(
                 "Job {other} is writing in {}, or waits to. Call again when it has ended.",
-                spec.cwd.display()
+                cwd.display()
             )));
         }
-        let mut restored = write(&self.project(&spec), reported, &owners(&turns));
+        let mut restored = self.project(&group.spec).restore(&group.turns, restore);
         if let Ok(restored) = &mut restored {
-            restored.warnings.extend(not_renewed.map(|error| error.message));
-            restored.warnings.extend(late_warnings);
+            restored.warnings.extend(not_renewed.into_iter().chain(group.late_warnings));
         }
         // A claim that stays behind is dead once the lock is free, and the next writer clears it.
         let _ = queue::end_restore(self);
         queue::wake_next(self);
         restored
+    }
+
+    /// Rejects all the isolated work of the job's conversation that is not in the project.
+    pub fn discard(&self) -> Result<Discarded> {
+        policy::check_access(&self.config, Access::Edit, "antigravity_job_discard")?;
+        let (mut isolated, mut discarded) = (Vec::new(), Discarded::default());
+        for turn in self.turns_at_rest()?.into_iter().filter(Job::exists) {
+            if turn.spec()?.isolate && turn.is_shown() && turn.journal().started_millis.is_some() {
+                match turn.ended() {
+                    Ok(ended) => isolated.push(ended),
+                    Err(error) => discarded.warnings.push(error.message),
+                }
+            }
+        }
+        // Work that is already lost must not stand in the way.
+        isolated.iter_mut().for_each(|turn| turn.reported = None);
+        while let Some(cwd) = isolated.first().map(|turn| turn.spec.cwd.clone()) {
+            let here = isolated.extract_if(.., |turn: &mut Ended| turn.spec.cwd == cwd).collect();
+            let Some(group) = Group::of(here, Extent::Conversation) else { break };
+            discarded.warnings.extend(self.prepare_to_move(&group)?);
+            discarded.turns.extend(self.project(&group.spec).discard(&group.turns)?);
+            discarded.warnings.extend(group.late_warnings);
+        }
+        Ok(discarded)
+    }
+
+    /// What must hold even if we are killed half-way. Returns a warning if a term was not renewed.
+    fn prepare_to_move(&self, group: &Group) -> io::Result<Option<String>> {
+        let not_renewed = term::renew(self, &group.jobs).err();
+        group.jobs.iter().try_for_each(|job| os::append(&job.file(LOCK)).map(drop))?;
+        Ok(not_renewed.map(|error| error.message))
+    }
+
+    /// False only if no undo, apply or discard was ever begun on it.
+    pub(super) fn may_have_been_moved(&self) -> bool {
+        self.file(LOCK).try_exists().unwrap_or(true)
     }
 
     pub(super) fn is_restoring(&self) -> bool {

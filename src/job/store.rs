@@ -90,7 +90,7 @@ impl Job {
         ids_in(&config.jobs_dir)
     }
 
-    fn is_shown(&self) -> bool {
+    pub(super) fn is_shown(&self) -> bool {
         self.config.allowed_dirs.is_none()
             || self.spec().is_ok_and(|spec| super::policy::allows(&self.config, &spec.cwd))
     }

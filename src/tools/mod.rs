@@ -16,6 +16,7 @@ mod repeat;
 mod report;
 mod run;
 pub mod table;
+mod whereabouts;
 
 pub use crate::job::follow::{Waiter, Wake};
 pub use describe::own_project;

@@ -2,6 +2,7 @@
 
 use super::paging::{MAX_PATH, MAX_REPLY, Room, size};
 use super::repeat::options_to_repeat;
+use super::whereabouts::{add_state, add_whereabouts};
 use crate::job::outcome::{Finished, Outcome, Part, Verify};
 use crate::job::spec::Spec;
 use crate::job::{Job, State};
@@ -60,20 +61,16 @@ pub fn report(job: &Job, view: &View) -> Result<Value> {
         }
         if let Some(changes) = changes(finished, 0, Room::within(view.budget / 4, &Value::Null))? {
             report["changes"] = changes;
-        }
-        if spec.is_some_and(|spec| spec.isolate)
-            && outcome.total_files.is_some_and(|total| total > 0)
-        {
-            report["isolated"] =
-                "Made in a private copy: the project has these changes only after \
-                 antigravity_job_apply."
-                    .into();
+            spec.as_ref().inspect(|spec| add_whereabouts(&mut report, job, spec, outcome));
         }
         add_structured_output(&mut report, finished, view)?;
     }
     if let Some(page) = view.page {
         let answer_name = if execute { "stdout" } else { "answer" };
         add_page(&mut report, finished, page, answer_name, view.budget)?;
+        if page.part == Part::Changes && page.offset == 0 && report["changes"].is_object() {
+            spec.and_then(|spec| add_state(&mut report, job, &spec));
+        }
     }
     Ok(report)
 }

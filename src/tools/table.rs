@@ -49,6 +49,7 @@ const WAIT: Arg = Arg::new(
     "Seconds to wait, 0-86400; the job goes on. Default: what the client allows.",
 );
 const OFFSET: Arg = Arg::new("offset", Kind::Number(0, FAR), "A reply's next_offset. Default 0.");
+const ALL_TURNS: Arg = Arg::new("all_turns", Kind::Switch, "The whole conversation as one change.");
 const LIMIT: Arg = Arg::new("limit", Kind::Number(1, 1000), "1-1000, default 20.");
 
 const RUN_OPTIONS: &[Arg] = &[
@@ -114,6 +115,7 @@ pub static TOOLS: &[&Tool] = &[
     &DIFF,
     &UNDO,
     &APPLY,
+    &DISCARD,
     &SESSIONS,
     &TRANSCRIPT,
     &DOCTOR,
@@ -227,11 +229,12 @@ pub static CANCEL: Tool = Tool {
 
 pub static DIFF: Tool = Tool {
     name: "antigravity_job_diff",
-    description: "The unified diff of a finished job's changes.",
+    description: "The unified diff of a finished job's changes; if isolated, what apply would write.",
     effect: Effect::Reads,
     groups: &[&[
         JOB_ID.required(),
         Arg::new("path", Kind::Text, "Only this file or folder."),
+        ALL_TURNS,
         OFFSET,
     ]],
     run: changes::diff,
@@ -250,6 +253,7 @@ pub static UNDO: Tool = Tool {
             Kind::Switch,
             "Include unattributed files, which may be the user's own edits.",
         ),
+        ALL_TURNS,
     ]],
     run: changes::undo,
 };
@@ -258,8 +262,24 @@ pub static APPLY: Tool = Tool {
     name: "antigravity_job_apply",
     description: "Put an isolated or undone job's changes into the project. All or nothing.",
     effect: Effect::Writes,
-    groups: &[&[JOB_ID.required()]],
+    groups: &[&[
+        JOB_ID.required(),
+        Arg::new("paths", Kind::Texts, "Only these files or folders. Ignored files must be named."),
+        Arg::new(
+            "conflicts",
+            Kind::Choice(&["refuse", "markers"]),
+            "Default refuse; markers writes git's conflict markers.",
+        ),
+    ]],
     run: changes::apply,
+};
+
+pub static DISCARD: Tool = Tool {
+    name: "antigravity_job_discard",
+    description: "Reject all unapplied isolated work of a job's conversation, for good.",
+    effect: Effect::Writes,
+    groups: &[&[JOB_ID.required()]],
+    run: changes::discard,
 };
 
 pub static SESSIONS: Tool = Tool {

@@ -2,7 +2,7 @@
 
 use super::restore::endings::{are_alike, converted, is_crlf};
 use super::{diff, git};
-use crate::os;
+use crate::os::{self, Captured};
 use crate::util::error::At;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -53,7 +53,7 @@ pub fn merge(sides @ [current, base, other]: [&[u8]; 3], scratch: &Path) -> io::
     } else if are_alike(current, other) {
         return Ok(Merged::Converted(current.into()));
     }
-    if [current, other].iter().any(|side| is_far_from(side, base)) {
+    if is_too_costly(sides) {
         return Ok(Merged::Conflict);
     }
     let (merged, uniform) = (by_git(sides, scratch)?, sides.map(|side| converted(side, crlf)));
@@ -65,16 +65,52 @@ pub fn merge(sides @ [current, base, other]: [&[u8]; 3], scratch: &Path) -> io::
     }
 }
 
+fn is_too_costly([current, base, other]: [&[u8]; 3]) -> bool {
+    [current, other].iter().any(|side| is_far_from(side, base))
+}
+
 /// Whether git could take minutes to compare the two.
 fn is_far_from(side: &[u8], base: &[u8]) -> bool {
     let text = |bytes| String::from_utf8_lossy(&converted(bytes, false)).into_owned();
     side.len().max(base.len()) > ALWAYS_TRIED && diff::is_costly(&text(base), &text(side))
 }
 
-fn by_git(sides: [&[u8]; 3], scratch: &Path) -> io::Result<Merged> {
+/// The same merge with git's markers around what conflicts. `labels` name the present side and the
+/// other. None unless all is text, git is there, and something does conflict.
+pub fn with_markers(
+    sides @ [current, base, other]: [&[u8]; 3],
+    [ours, theirs]: [&str; 2],
+    scratch: &Path,
+) -> io::Result<Option<Vec<u8>>> {
+    if sides.iter().any(|side| side.contains(&0)) || is_too_costly(sides) {
+        return Ok(None);
+    }
+    // Other line endings would make one conflict of the whole file.
+    let crlf = is_crlf(current);
+    let [base, other] = [base, other]
+        .map(|side| if is_crlf(side) == crlf { side.into() } else { converted(side, crlf) });
+    let labels = ["-L", ours, "-L", "base", "-L", theirs];
+    let merge = merge_file([current, &base, &other], &labels, scratch)?;
+    // Git exits with the number of conflicts, up to 127.
+    let marked = merge.filter(|merge| matches!(merge.code, Some(1..=127)));
+    // It takes its markers' endings from the base, which may be empty.
+    let is_uniform = crlf && converted(current, true) == current;
+    Ok(marked.map(|it| if is_uniform { converted(&it.stdout, true) } else { it.stdout }))
+}
+
+/// A file keeps a mode that it was given since.
+pub fn mode([current, base, other]: [u32; 3]) -> u32 {
+    if current == base { other } else { current }
+}
+
+fn merge_file(sides: [&[u8]; 3], options: &[&str], scratch: &Path) -> io::Result<Option<Captured>> {
     let (scratch, names) = (Scratch::new(scratch)?, ["current", "base", "other"]);
     names.iter().zip(sides).try_for_each(|(name, bytes)| scratch.put(name, bytes))?;
-    Ok(match git::run(git::plain(&scratch.0).args(["merge-file", "-p"]).args(names)) {
+    Ok(git::run(git::plain(&scratch.0).args(["merge-file", "-p"]).args(options).args(names)))
+}
+
+fn by_git(sides: [&[u8]; 3], scratch: &Path) -> io::Result<Merged> {
+    Ok(match merge_file(sides, &[], scratch)? {
         Some(merge) if merge.code == Some(0) => Merged::Clean(merge.stdout),
         Some(_) => Merged::Conflict,
         None => Merged::NoGit,

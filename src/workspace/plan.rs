@@ -137,7 +137,7 @@ impl<'a, 'db> Inspector<'a, 'db> {
     fn decide(
         &mut self,
         path: &Relative,
-        Change { old, new }: Change,
+        change @ Change { new, .. }: Change,
         merging: Merging,
         plan: &mut Plan,
     ) -> io::Result<()> {
@@ -148,7 +148,38 @@ impl<'a, 'db> Inspector<'a, 'db> {
             return Ok(());
         }
         let now = self.look(path)?;
-        let target = match (old, now, new) {
+        let target = self.target(path, change, now, merging, plan)?;
+        if target != now {
+            plan.steps.insert(path.clone(), Change { old: now, new: target });
+        }
+        Ok(())
+    }
+
+    /// What a change would make of `node`, which need not be on the disk. None if they conflict.
+    pub fn made_in(
+        &mut self,
+        path: &Relative,
+        change: Change,
+        node: Option<Node>,
+    ) -> io::Result<Option<Option<Node>>> {
+        if node == change.old || !node::is_saved(change.new) {
+            return Ok(Some(change.new));
+        }
+        let mut plan = Plan::default();
+        let target = self.target(path, change, node, &|_| true, &mut plan)?;
+        Ok((plan.conflicts.is_empty() && plan.unsaved.is_empty()).then_some(target))
+    }
+
+    /// What a change makes of a path that holds `now`. The plan is told why that falls short.
+    fn target(
+        &mut self,
+        path: &Relative,
+        Change { old, new }: Change,
+        now: Option<Node>,
+        merging: Merging,
+        plan: &mut Plan,
+    ) -> io::Result<Option<Node>> {
+        Ok(match (old, now, new) {
             _ if now == new => now,
             _ if is_beyond_saving(Change { old, new }) => {
                 plan.unsaved.insert(path.clone());
@@ -167,10 +198,7 @@ impl<'a, 'db> Inspector<'a, 'db> {
                 Some(Node::File { content: other, mode: other_mode }),
             ) if merging(path) => {
                 let content = self.merge(path, [content, base, other], plan)?;
-                Some(Node::File {
-                    content,
-                    mode: if mode == base_mode { other_mode } else { mode },
-                })
+                Some(Node::File { content, mode: merge::mode([mode, base_mode, other_mode]) })
             }
             (Some(Node::Dir { .. }), Some(Node::Dir { .. }), _) => new,
             // Someone else has made the folder, or has removed or replaced the one that was to go
@@ -183,11 +211,7 @@ impl<'a, 'db> Inspector<'a, 'db> {
                 plan.conflicts.insert(path.clone());
                 now
             }
-        };
-        if target != now {
-            plan.steps.insert(path.clone(), Change { old: now, new: target });
-        }
-        Ok(())
+        })
     }
 
     /// Whether two contents differ in their line endings at most.
@@ -196,7 +220,10 @@ impl<'a, 'db> Inspector<'a, 'db> {
     }
 
     /// None if any is too large to merge.
-    fn contents<const N: usize>(&mut self, ids: [ObjectId; N]) -> io::Result<Option<[Vec<u8>; N]>> {
+    pub fn contents<const N: usize>(
+        &mut self,
+        ids: [ObjectId; N],
+    ) -> io::Result<Option<[Vec<u8>; N]>> {
         let mut contents = Vec::new();
         for id in ids {
             contents.extend(self.objects.get_up_to(id, MAX_FILE)?);

@@ -1,92 +1,72 @@
 //! Undo and apply: one operation in two directions. The files as they are now decide what is
 //! written. The records only say whose change it is.
 
+mod applying;
+mod cautions;
+mod conflicts;
 pub mod endings;
+mod markers;
 mod select;
 mod skipping;
+mod undoing;
 
-pub use select::Selection;
+pub use applying::{Applying, OnConflict};
+pub use undoing::Selection;
 
 use super::archive::{Archive, Place, Recorded};
 use super::changes::Changes;
+use super::joining::{self, Joined};
 use super::plan::{Inspector, Plan};
-use super::track::in_brief;
-use super::{Project, Relative, node, shown};
-use crate::util::error::{Error, Reason, Result};
-use crate::util::text::some_of;
+use super::turns::{Turns, jobs_of};
+use super::whereabouts::note_places;
+use super::{Project, Relative, shown};
+use crate::util::error::{Reason, Result};
 use select::Selector;
 use skipping::Skipped;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::io;
 
-const DATABASE: &str = "a database is open, or cannot be moved together with its log";
+#[derive(Clone, Copy)]
+pub enum Restore<'a> {
+    /// Also takes out the earlier turns that applying the job brought in.
+    Undo(Selection<'a>),
+    /// Also applies the earlier turns that never were.
+    Apply(Applying<'a>),
+}
 
 #[derive(Default)]
 pub struct Restored {
     pub written: Vec<String>,
     /// The files that had been edited since, and keep those edits.
     pub merged: Vec<String>,
+    /// The files that hold conflict markers.
+    pub conflicted: Vec<String>,
+    /// The jobs whose changes were moved, in the order in which they ran.
+    pub turns: Vec<String>,
     pub warnings: Vec<String>,
 }
 
+/// One undo or apply, from the choice of its records to its writes.
+struct Move<'m, 'a, 'db> {
+    project: &'m Project,
+    archive: &'m Archive,
+    turns: &'m Turns,
+    inspector: &'m mut Inspector<'a, 'db>,
+    records: Vec<Recorded>,
+    skipped: Skipped,
+    warnings: Vec<String>,
+}
+
 impl Project {
-    /// Also takes out the `turns`, jobs of the same conversation, that applying this job brought
-    /// in.
-    pub fn undo(
-        &self,
-        reported: Option<u64>,
-        turns: &[String],
-        selection: &Selection,
-    ) -> Result<Restored> {
-        self.restore(reported, turns, Place::Undone, |selector, records| {
-            selector.for_undo(records, selection)
-        })
-    }
-
-    /// Also applies the `turns` that ran earlier and never were applied.
-    pub fn apply(&self, reported: Option<u64>, turns: &[String]) -> Result<Restored> {
-        self.restore(reported, turns, Place::InProject, |selector, records| {
-            selector.for_apply(records)
-        })
-    }
-
-    /// The changes of the turns before this job, in the order in which they ran.
-    fn earlier_changes(&self, archive: &Archive, turns: &[String]) -> io::Result<Vec<Recorded>> {
-        let began = |owner| archive.marks(owner).map(|marks| marks.first().map(|mark| mark.id));
-        let own_start = began(&self.owner)?;
-        let mut earlier = BTreeSet::new();
-        for owner in turns {
-            // A job that never began stands where it was asked for, and owners sort by that.
-            if let Some(start) = began(owner)?
-                && own_start.map_or(*owner < self.owner, |own| start < own)
-            {
-                earlier.insert((start, owner));
-            }
-        }
-        let mut records = Vec::new();
-        for (_, owner) in earlier {
-            records.extend(archive.changes(owner)?);
-        }
-        Ok(records)
-    }
-
-    fn restore(
-        &self,
-        reported: Option<u64>,
-        turns: &[String],
-        to: Place,
-        choose: impl FnOnce(&mut Selector, Vec<Recorded>) -> Result<Vec<Recorded>>,
-    ) -> Result<Restored> {
+    pub fn restore(&self, turns: &Turns, restore: Restore) -> Result<Restored> {
         if !self.is_still_there() {
             return Err(Reason::NotFound.because(format!(
                 "The project {} is gone, or is now a link. Put the folder back first.",
                 self.root.display()
             )));
         }
-        self.with_changes(reported, |archive, own| {
+        self.with_history(turns, |archive, history| {
             self.finish_journal(archive)?;
-            let mut history = self.earlier_changes(archive, turns)?;
-            history.extend(own);
             let objects = &mut archive.objects()?;
             let inspector =
                 &mut Inspector::new(self, objects).with_stamps_of(archive.latest(&self.root)?);
@@ -94,56 +74,104 @@ impl Project {
             let mut selector = Selector {
                 project: self,
                 archive,
+                turns,
                 inspector,
                 warnings: &mut warnings,
                 skipped: &mut skipped.changed,
             };
-            let records = match choose(&mut selector, history) {
+            let chosen = match restore {
+                Restore::Undo(selection) => selector.for_undo(history, selection),
+                Restore::Apply(Applying { paths, .. }) => selector.for_apply(history, paths),
+            };
+            let records = match chosen {
                 Ok(records) => records,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            let unlisted = records.iter().filter(|record| self.is_unlisted(record));
-            let unlisted: HashSet<_> = unlisted.map(|record| &record.path[..]).collect();
-            let mut wanted = combine(&records, to);
-            let plan = skipped.plan(inspector, &mut wanted, &unlisted)?;
-            let is_listed = |path: &&Relative| !unlisted.contains(&path[..]);
-            let held = in_brief(skipped.databases.iter().filter(is_listed));
-            if to == Place::InProject && !held.is_empty() {
-                return Ok(Err(Reason::Conflict.because(format!(
-                    "Nothing was written, because {DATABASE}: {held}. Close the database, and call \
-                     again."
-                ))));
+            let one = Move { project: self, archive, turns, inspector, records, skipped, warnings };
+            match restore {
+                Restore::Undo(_) => one.undo(),
+                Restore::Apply(Applying { on_conflict, .. }) => one.apply(on_conflict),
             }
-            if !plan.conflicts.is_empty() {
-                return Ok(Err(conflict(&plan, &wanted, to)));
-            }
-            let moving = records.iter().filter(|record| !skipped.contains(&record.path));
-            let moved: Vec<_> =
-                moving.map(|record| self.after_move(record, &wanted, &plan, to)).collect();
-            warnings.extend(self.write_journalled(
-                archive,
-                inspector,
-                &plan.steps,
-                &records,
-                &moved,
-            )?);
-            for (why, paths) in [
-                ("they were never saved", &plan.unsaved),
-                ("they are ignored, and have changed since the job", &skipped.changed),
-                (DATABASE, &skipped.databases),
-            ] {
-                let warning = format!("Left as they are, because {why}: {}.", in_brief(paths));
-                warnings.extend((!paths.is_empty()).then_some(warning));
-            }
-            let written = plan.steps.iter().filter(|(_, step)| step.of_files().is_some());
-            Ok(Ok(Restored {
-                written: written.map(|(path, _)| shown(path)).collect(),
-                merged: plan.merged.iter().map(|path| shown(path)).collect(),
-                warnings,
-            }))
         })
     }
+}
 
+impl Move<'_, '_, '_> {
+    fn undo(mut self) -> io::Result<Result<Restored>> {
+        let records = self.as_they_were_written()?;
+        let Joined { changes, apart } = match self.turns.as_one {
+            true => joining::join(self.inspector, &records)?,
+            false => Joined { changes: joining::combine(&mut records.iter()), ..Joined::default() },
+        };
+        let mut wanted = reversed(changes);
+        let unlisted = paths_of(&records, &Recorded::is_unlisted);
+        let (ignored, apart): (Vec<_>, Vec<_>) =
+            apart.into_iter().partition(|path| unlisted.contains(path));
+        self.skipped.changed.extend(ignored);
+        let mut plan = self.skipped.plan(self.inspector, &mut wanted, &unlisted)?;
+        plan.conflicts.extend(apart);
+        if !plan.conflicts.is_empty() {
+            return Ok(Err(conflicts::of_undo(&plan, &wanted)));
+        }
+        self.write(&wanted, &plan, Place::Undone, Vec::new()).map(Ok)
+    }
+
+    fn apply(mut self, on_conflict: OnConflict) -> io::Result<Result<Restored>> {
+        let mut wanted = joining::combine(&mut self.records.iter());
+        // An isolated job's ignored files were asked for by name, so they are not passed over.
+        let in_place = |it: &Recorded| it.is_unlisted() && !self.turns.is_isolated(it.job());
+        let unlisted = paths_of(&self.records, &in_place);
+        let mut conflicted = self.keep_marked(&mut wanted)?;
+        let mut plan = self.skipped.plan(self.inspector, &mut wanted, &unlisted)?;
+        let mut marked = Changes::new();
+        if !plan.conflicts.is_empty() {
+            self.keep_settled(&mut plan, &mut wanted)?;
+            marked = self.with_markers(&plan, &wanted)?;
+        }
+        if on_conflict == OnConflict::Markers && !marked.is_empty() {
+            wanted.extend(marked.clone());
+            plan = self.skipped.plan(self.inspector, &mut wanted, &unlisted)?;
+        }
+        if let Some(refusal) = self.skipped.refusal(&unlisted) {
+            return Ok(Err(refusal));
+        } else if !plan.conflicts.is_empty() {
+            return Ok(Err(conflicts::of_apply(&plan, &wanted, &marked)));
+        }
+        self.add_cautions(&plan)?;
+        conflicted.extend(marked.keys().cloned());
+        let conflicted = conflicted.iter().map(|path| shown(path)).collect();
+        let notes = self.notes_of(marked);
+        let restored = self.write(&wanted, &plan, Place::InProject, notes)?;
+        Ok(Ok(Restored { conflicted, ..restored }))
+    }
+
+    /// Carries out the plan. `after` is recorded together with the records' new place.
+    fn write(
+        mut self,
+        wanted: &Changes,
+        plan: &Plan,
+        to: Place,
+        mut after: Vec<Recorded>,
+    ) -> io::Result<Restored> {
+        let Move { project, archive, ref records, ref skipped, .. } = self;
+        let moving = records.iter().filter(|record| !skipped.contains(&record.path));
+        after.extend(moving.map(|record| project.after_move(record, wanted, plan, to)));
+        let said =
+            project.write_journalled(archive, self.inspector, &plan.steps, records, &after)?;
+        self.warnings.extend(said.into_iter().chain(skipped.warnings(plan)));
+        let _ = note_places(archive, &self.turns.all);
+        let written = plan.steps.iter().filter(|(_, step)| step.of_files().is_some());
+        Ok(Restored {
+            written: written.map(|(path, _)| shown(path)).collect(),
+            merged: plan.merged.iter().map(|path| shown(path)).collect(),
+            conflicted: Vec::new(),
+            turns: jobs_of(&mut records.iter().filter(|record| record.is_file())),
+            warnings: self.warnings,
+        })
+    }
+}
+
+impl Project {
     fn after_move(&self, record: &Recorded, wanted: &Changes, plan: &Plan, to: Place) -> Recorded {
         let untouched = wanted.contains_key(&record.path) && !plan.steps.contains_key(&record.path);
         let place = match (to, record.place) {
@@ -152,42 +180,19 @@ impl Project {
             }
             _ => to,
         };
-        let applied_by = if to == Place::InProject && !record.place.is_in_project() {
-            Some(self.owner.clone())
-        } else {
-            record.applied_by.clone()
-        };
+        // What is undone without having been applied was put in by hand, with this job's diff.
+        let goes_in = record.place == Place::Unapplied
+            || (to == Place::InProject && !record.place.is_in_project());
+        let applied_by = if goes_in { Some(self.owner.clone()) } else { record.applied_by.clone() };
         Recorded { place, applied_by, ..record.clone() }
     }
 }
 
-/// Several turns as one change: each path from before its first turn to after its last.
-fn combine<'a>(records: impl IntoIterator<Item = &'a Recorded>, to: Place) -> Changes {
-    let mut changes = Changes::new();
-    for Recorded { path, change, .. } in records {
-        changes.entry(path.clone()).or_insert(*change).new = change.new;
-    }
-    changes.retain(|_, change| change.old != change.new);
-    if to == Place::Undone {
-        changes.values_mut().for_each(|change| *change = change.reversed());
-    }
+fn reversed(mut changes: Changes) -> Changes {
+    changes.values_mut().for_each(|change| *change = change.reversed());
     changes
 }
 
-fn conflict(plan: &Plan, wanted: &Changes, to: Place) -> Error {
-    let why = if plan.missed_git { "cannot be merged without git" } else { "do not merge cleanly" };
-    let has_no_base = |path| wanted.get(path).is_some_and(|change| !node::is_saved(change.old));
-    let next = match to {
-        Place::Undone if plan.conflicts.iter().all(has_no_base) => {
-            "name them in paths, which replaces them whole with what they were"
-        }
-        Place::Undone => "undo only the other paths",
-        _ => "put them back as the job found them and call again",
-    };
-    Reason::Conflict.because(format!(
-        "Nothing was written. The project's own versions of these differ from what the job saw, \
-         in ways that {why}: {}. antigravity_job_diff shows the job's side; settle them by hand, \
-         or {next}.",
-        some_of(plan.conflicts.iter().map(|path| shown(path)))
-    ))
+fn paths_of(records: &[Recorded], picked: &dyn Fn(&Recorded) -> bool) -> HashSet<Relative> {
+    records.iter().filter(|record| picked(record)).map(|record| record.path.clone()).collect()
 }

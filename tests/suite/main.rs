@@ -6,6 +6,8 @@
 mod kit;
 
 mod access;
+mod all_turns;
+mod applying;
 mod arguments;
 mod attribution;
 mod bounded;
@@ -19,6 +21,7 @@ mod cli_usage;
 mod clock;
 mod databases;
 mod diff;
+mod discarding;
 mod discovery;
 mod doctor;
 mod durability;
@@ -32,6 +35,7 @@ mod inheritance;
 mod interrupted_undo;
 mod isolation;
 mod letter_case;
+mod markers;
 mod models;
 mod output;
 mod paging;
@@ -54,6 +58,7 @@ mod undo;
 mod verdict;
 mod verify;
 mod waiting;
+mod whereabouts;
 #[cfg(windows)]
 mod windows_paths;
 #[cfg(windows)]

@@ -76,6 +76,7 @@ fn tools_have_flat_schemas_and_honest_hints() {
         "antigravity_start",
         "antigravity_execute",
         "antigravity_job_cancel",
+        "antigravity_job_discard",
     ];
     for name in reading.iter().chain(&writing) {
         let tool = tools.as_array().unwrap().iter().find(|tool| tool["name"] == *name).expect(name);

@@ -1,6 +1,6 @@
 //! Replies that are lists.
 
-use super::{Rendered, items, mention_more, text, warnings};
+use super::{Rendered, items, mention_more, text};
 use crate::cli::session::{Rows, Session};
 use crate::cli::terminal::{Style, Terminal};
 use crate::cli::wording::in_our_words;
@@ -136,23 +136,5 @@ pub fn doctor(_: &Session, reply: &Value) -> Rendered {
             out.entry(&format!("{:>19}", "fix: "), Style::Bold, &in_our_words(fix));
         }
     }
-    Ok(())
-}
-
-pub fn restored(_: &Session, reply: &Value) -> Rendered {
-    let out = Terminal::stdout();
-    for file in items(&reply["files"]) {
-        let merged = items(&reply["merged"]).any(|merged| merged == file);
-        out.entry(if merged { "merged   " } else { "changed  " }, Style::Green, &text(file));
-    }
-    let unlisted = reply["total_files"]
-        .as_u64()
-        .unwrap_or(0)
-        .saturating_sub(items(&reply["files"]).count() as u64);
-    if unlisted > 0 {
-        out.line(&format!("and {unlisted} more"));
-    }
-    Terminal::stderr().entry("", Style::Plain, &in_our_words(&text(&reply["message"])));
-    warnings(reply);
     Ok(())
 }

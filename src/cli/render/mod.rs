@@ -1,10 +1,12 @@
 //! Replies as text. What was asked for goes to stdout, and remarks on it to stderr.
 
+mod changes;
 mod lists;
 mod report;
 mod texts;
 
-pub(super) use lists::{doctor, jobs, models, restored, sessions};
+pub(super) use changes::{discarded, restored};
+pub(super) use lists::{doctor, jobs, models, sessions};
 pub(super) use report::{outcome, started, status};
 pub(super) use texts::{diff, transcript};
 

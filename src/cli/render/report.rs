@@ -111,6 +111,9 @@ fn facts(out: Terminal, report: &Value) {
         detail(out, &format!("and {more} more; `{PROGRAM} result --part changes` lists all"));
     }
     entry(out, "isolated", Style::Bold, &in_our_words(&text(&report["isolated"])));
+    if report["isolated"].is_null() {
+        entry(out, "undone", Style::Bold, undone(&report["changes"]["state"]));
+    }
     verified(out, &report["verify"]);
     if status != "succeeded" {
         let steps: Vec<_> = items(&report["progress"]).map(text).collect();
@@ -121,6 +124,15 @@ fn facts(out: Terminal, report: &Value) {
     }
     for warning in items(&report["warnings"]) {
         entry(out, "warning", Style::Yellow, &in_our_words(&text(warning)));
+    }
+}
+
+/// What there is to say of changes that were made in place.
+fn undone(state: &Value) -> &'static str {
+    match state.as_str() {
+        Some("unapplied") => "These changes are no longer in the project.",
+        Some("partly") => "Some of these changes are no longer in the project.",
+        _ => "",
     }
 }
 

@@ -18,7 +18,8 @@ impl Archive {
         self.db
             .execute_batch(
                 "DELETE FROM changes WHERE owner NOT IN
-                     (SELECT owner FROM marks UNION SELECT owner || '/ignored' FROM marks);
+                     (SELECT owner FROM marks UNION SELECT owner || '/ignored' FROM marks
+                      UNION SELECT owner || '/marked' FROM marks);
                  DELETE FROM notes WHERE owner NOT IN (SELECT owner FROM marks);
                  DELETE FROM latest WHERE listing NOT IN (SELECT listing FROM marks);",
             )

@@ -11,7 +11,7 @@ mod records;
 
 pub use marks::{Mark, Note};
 pub use objects::{Objects, PIECE};
-pub use records::{Journal, Origin, Place, Recorded};
+pub use records::{IGNORED_OWNER, Journal, Origin, Place, Recorded};
 
 use crate::os;
 use crate::util::error::{At, if_present};

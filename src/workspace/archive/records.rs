@@ -9,6 +9,9 @@ use crate::workspace::node::{self, NODE_SIZE, Node};
 use rusqlite::Row;
 use std::io;
 
+/// After a job's id, the owner of its changes to ignored files that its report does not list.
+pub const IGNORED_OWNER: &str = "/ignored";
+
 json_enum! {
     /// Where a recorded change is now.
     pub enum Place {
@@ -18,6 +21,8 @@ json_enum! {
         /// An apply found it made by someone else, so it is not ours to undo.
         AlreadyThere = "already_there",
         Undone = "undone",
+        /// Made in a copy, and rejected.
+        Discarded = "discarded",
     }
 }
 
@@ -47,13 +52,35 @@ pub struct Recorded {
     pub change: Change,
     pub origin: Origin,
     pub place: Place,
-    /// The job whose apply last put it in.
+    /// The job whose apply last put it in, or else the newest turn when it was discarded.
     pub applied_by: Option<String>,
 }
 
 impl Recorded {
     pub fn new(owner: &str, path: Relative, change: Change, origin: Origin, place: Place) -> Self {
         Recorded { owner: owner.into(), path, change, origin, place, applied_by: None }
+    }
+
+    pub fn job(&self) -> &str {
+        self.owner.split_once('/').map_or(&self.owner, |(job, _)| job)
+    }
+
+    /// Whether it is that job's own, or an earlier turn's that applying that job brought in.
+    pub fn belongs_to(&self, job: &str) -> bool {
+        self.job() == job || self.applied_by.as_deref() == Some(job)
+    }
+
+    pub fn is_unlisted(&self) -> bool {
+        self.owner.ends_with(IGNORED_OWNER)
+    }
+
+    /// False for a change to a folder alone.
+    pub fn is_file(&self) -> bool {
+        self.change.of_files().is_some()
+    }
+
+    pub fn is_listed_file(&self) -> bool {
+        self.is_file() && !self.is_unlisted()
     }
 }
 

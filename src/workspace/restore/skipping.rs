@@ -1,12 +1,16 @@
 //! The files that a restore leaves as they are, while it goes on with the rest.
 
 use crate::os;
+use crate::util::error::{Error, Reason};
 use crate::workspace::changes::Changes;
 use crate::workspace::plan::{Inspector, Plan};
 use crate::workspace::track::databases::{self, is_binary};
+use crate::workspace::track::in_brief;
 use crate::workspace::{Relative, on_disk};
 use std::collections::{BTreeSet, HashSet};
 use std::io;
+
+const DATABASE: &str = "a database is open, or cannot be moved together with its log";
 
 #[derive(Default)]
 pub struct Skipped {
@@ -26,7 +30,7 @@ impl Skipped {
         &mut self,
         inspector: &mut Inspector,
         wanted: &mut Changes,
-        unlisted: &HashSet<&[u8]>,
+        unlisted: &HashSet<Relative>,
     ) -> io::Result<Plan> {
         let merging = |path: &[u8]| !unlisted.contains(path);
         let plan = inspector.plan(wanted, &merging)?;
@@ -44,6 +48,29 @@ impl Skipped {
         let count = wanted.len();
         wanted.retain(|path, _| !self.contains(path));
         if wanted.len() == count { Ok(plan) } else { inspector.plan(wanted, &merging) }
+    }
+
+    /// An apply does not go on without a database that the job's report lists.
+    pub fn refusal(&self, unlisted: &HashSet<Relative>) -> Option<Error> {
+        let held = in_brief(self.databases.iter().filter(|path| !unlisted.contains(*path)));
+        (!held.is_empty()).then(|| {
+            Reason::Conflict.because(format!(
+                "Nothing was written, because {DATABASE}: {held}. Close the database, and call again."
+            ))
+        })
+    }
+
+    pub fn warnings(&self, plan: &Plan) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for (why, paths) in [
+            ("they were never saved", &plan.unsaved),
+            ("they are ignored, and have changed since the job", &self.changed),
+            (DATABASE, &self.databases),
+        ] {
+            let warning = format!("Left as they are, because {why}: {}.", in_brief(paths));
+            warnings.extend((!paths.is_empty()).then_some(warning));
+        }
+        warnings
     }
 
     /// Whether the plan would move some of these without the others, or from under a program.

@@ -17,6 +17,7 @@ mod store;
 #[cfg(unix)]
 mod terminal;
 mod tree;
+mod turns;
 mod world;
 
 use std::fs::File;

@@ -1,0 +1,52 @@
+//! What a report says of where the job's changes are now.
+
+use crate::job::Job;
+use crate::job::outcome::Outcome;
+use crate::job::spec::Spec;
+use crate::util::json::Json;
+use crate::util::text::some_of;
+use crate::workspace::{ChangeState, Whereabouts};
+use serde_json::Value;
+
+const MADE: &str = "Made in a private copy";
+
+/// `report` has its `changes`.
+pub fn add_state(report: &mut Value, job: &Job, spec: &Spec) -> Option<Whereabouts> {
+    job.whereabouts(spec).inspect(|found| report["changes"]["state"] = found.state.to_json())
+}
+
+/// The state, and for an isolated job what follows from it.
+pub fn add_whereabouts(report: &mut Value, job: &Job, spec: &Spec, outcome: &Outcome) {
+    let note = match add_state(report, job, spec) {
+        _ if !spec.isolate => return,
+        Some(whereabouts) => note(&whereabouts),
+        None if outcome.total_files == Some(0) => return,
+        None => format!("{MADE}; whether it was applied cannot be read just now."),
+    };
+    report["isolated"] = note.into();
+}
+
+fn note(Whereabouts { state, has_discarded, earlier }: &Whereabouts) -> String {
+    let fate = match state {
+        ChangeState::Unapplied => {
+            ": the project has these changes only after antigravity_job_apply"
+        }
+        ChangeState::InProject => ", and applied; antigravity_job_undo takes it out",
+        ChangeState::Partly if *has_discarded => ", and partly applied; the rest was discarded",
+        ChangeState::Partly => {
+            ", and partly applied. For the rest, call antigravity_job_apply, which writes ignored \
+             files only by name, or antigravity_job_discard"
+        }
+        ChangeState::Discarded => ", and discarded: the project does not have these changes",
+    };
+    let earlier = some_of(earlier);
+    match state {
+        _ if earlier.is_empty() => format!("{MADE}{fate}."),
+        ChangeState::Unapplied | ChangeState::Partly if !has_discarded => {
+            format!("{MADE}{fate}. These earlier turns come along, in the diff too: {earlier}.")
+        }
+        _ => {
+            format!("{MADE}{fate}. That includes these earlier turns, as the diff does: {earlier}.")
+        }
+    }
+}
