@@ -130,6 +130,7 @@ pub static COMMANDS: &[Command] = &[
     ),
     command("models", "List models and the quota left", &table::MODELS, &[], render::models),
     command("doctor", "Check that jobs can run here", &table::DOCTOR, &[], render::doctor),
+    command("clean", "Remove idle copies and expired jobs", &table::CLEAN, &[], render::cleaned),
 ];
 
 pub fn find(name: &str) -> Result<&'static Command, Usage> {

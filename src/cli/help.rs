@@ -68,13 +68,14 @@ pub fn command(command: &Command) {
         entry(name.to_uppercase(), &help);
     }
     for arg in command.args().filter(|arg| !command.positional.contains(&arg.name)) {
-        entry(format!("{}{}", flag(arg.name), value_name(arg.kind)), &help(arg));
+        entry(format!("{}{}", flag(arg.name), value_name(arg)), &help(arg));
     }
     entry("--json".into(), "Print the tool's reply as it is.");
 }
 
-fn value_name(kind: Kind) -> &'static str {
-    match kind {
+fn value_name(arg: &Arg) -> &'static str {
+    match arg.kind {
+        _ if arg.name == "older_than" => " DAYS",
         Kind::Switch => "",
         Kind::Number(..) => " N",
         Kind::Dir | Kind::Dirs => " DIR",

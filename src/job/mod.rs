@@ -9,10 +9,11 @@
 //! ```
 
 pub mod brief;
-mod cleanup;
+pub mod cleanup;
 pub mod conversations;
 pub mod copies;
 mod draft;
+mod expiry;
 pub mod follow;
 mod id;
 mod journal;
@@ -39,6 +40,7 @@ mod verify;
 mod whereabouts;
 mod work;
 
+pub use expiry::Kept;
 pub use id::JobId;
 pub use restoring::Discarded;
 pub use store::{Job, State};

@@ -125,7 +125,7 @@ impl Owned {
         if let Some(tracking) = tracking {
             tracking.tidy(&job);
         }
-        cleanup::now_and_then(&job, &spec);
+        cleanup::now_and_then(&job);
     }
 }
 

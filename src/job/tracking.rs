@@ -13,12 +13,20 @@ use crate::workspace::{Project, Summary, Tracker};
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(super) fn archives(config: &Config) -> PathBuf {
+    config.jobs_dir.join("snapshots")
+}
+
 impl Job {
     pub(super) fn project(&self, spec: &Spec) -> Project {
+        self.project_at(spec.cwd.clone())
+    }
+
+    pub(super) fn project_at(&self, root: PathBuf) -> Project {
         Project {
-            root: spec.cwd.clone(),
+            root,
             owner: self.id.to_string(),
-            archives: self.config.jobs_dir.join("snapshots"),
+            archives: archives(&self.config),
             scratch: self.dir().into(),
         }
     }

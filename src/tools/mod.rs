@@ -6,6 +6,7 @@
 pub mod args;
 mod changes;
 mod checked;
+mod clean;
 mod describe;
 mod doctor;
 mod history;

@@ -1,7 +1,7 @@
 //! Every tool and every argument, each declared once.
 
 use super::args::{Arg, Kind};
-use super::{Call, Reply, changes, doctor, history, jobs, models, run};
+use super::{Call, Reply, changes, clean, doctor, history, jobs, models, run};
 use crate::util::error::Result;
 
 /// Some clients show only the first 250 characters.
@@ -327,4 +327,18 @@ pub static MODELS: Tool = Tool {
     effect: Effect::Reads,
     groups: &[],
     run: models::list,
+};
+
+/// For the command line only, so it is not among `TOOLS`: what is kept is the user's to decide.
+pub static CLEAN: Tool = Tool {
+    name: "antigravity_clean",
+    description: "Remove idle copies and expired jobs.",
+    effect: Effect::Writes,
+    groups: &[&[Arg::new(
+        "older_than",
+        Kind::Number(0, 36_500),
+        "Remove all jobs that are this many days old, expired or not; they can then not be undone. \
+         Unapplied work stays.",
+    )]],
+    run: clean::run,
 };

@@ -26,7 +26,8 @@ pub fn add_whereabouts(report: &mut Value, job: &Job, spec: &Spec, outcome: &Out
     report["isolated"] = note.into();
 }
 
-fn note(Whereabouts { state, has_discarded, earlier }: &Whereabouts) -> String {
+fn note(whereabouts: &Whereabouts) -> String {
+    let Whereabouts { state, has_discarded, earlier } = whereabouts;
     let fate = match state {
         ChangeState::Unapplied => {
             ": the project has these changes only after antigravity_job_apply"
@@ -42,7 +43,7 @@ fn note(Whereabouts { state, has_discarded, earlier }: &Whereabouts) -> String {
     let earlier = some_of(earlier);
     match state {
         _ if earlier.is_empty() => format!("{MADE}{fate}."),
-        ChangeState::Unapplied | ChangeState::Partly if !has_discarded => {
+        _ if whereabouts.is_waiting() => {
             format!("{MADE}{fate}. These earlier turns come along, in the diff too: {earlier}.")
         }
         _ => {

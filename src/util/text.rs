@@ -61,6 +61,14 @@ pub fn excerpt(text: &str, room: usize) -> String {
         .join(" ")
 }
 
+/// A number of bytes as a person reads it.
+pub fn byte_size(bytes: u64) -> String {
+    let (unit, name) =
+        if bytes < 1_000_000_000 { (1_000_000, "MB") } else { (1_000_000_000, "GB") };
+    let tenths = bytes.div_ceil(unit / 10);
+    format!("{}.{} {name}", tenths / 10, tenths % 10)
+}
+
 pub const MOST_NAMED: usize = 8;
 
 /// The first few names, and how many more there are.

@@ -3,7 +3,7 @@
 use super::Project;
 use super::archive::{Place, Recorded};
 use super::turns::{Turns, jobs_of};
-use super::whereabouts::note_places;
+use super::whereabouts::{forget_places, note_places};
 use crate::util::error::Result;
 
 impl Project {
@@ -23,6 +23,7 @@ impl Project {
                 }
                 record.place = Place::Discarded;
             }
+            forget_places(&turns.all);
             archive.record(&rejected)?;
             archive.commit()?;
             let _ = note_places(archive, &turns.all);

@@ -18,7 +18,7 @@ use super::changes::Changes;
 use super::joining::{self, Joined};
 use super::plan::{Inspector, Plan};
 use super::turns::{Turns, jobs_of};
-use super::whereabouts::note_places;
+use super::whereabouts::{forget_places, note_places};
 use super::{Project, Relative, shown};
 use crate::util::error::{Reason, Result};
 use select::Selector;
@@ -156,6 +156,7 @@ impl Move<'_, '_, '_> {
         let Move { project, archive, ref records, ref skipped, .. } = self;
         let moving = records.iter().filter(|record| !skipped.contains(&record.path));
         after.extend(moving.map(|record| project.after_move(record, wanted, plan, to)));
+        forget_places(&self.turns.all);
         let said =
             project.write_journalled(archive, self.inspector, &plan.steps, records, &after)?;
         self.warnings.extend(said.into_iter().chain(skipped.warnings(plan)));

@@ -48,6 +48,11 @@ pub struct Whereabouts {
 }
 
 impl Whereabouts {
+    /// Whether an apply could still bring something in.
+    pub fn is_waiting(&self) -> bool {
+        self.state != ChangeState::InProject && !self.has_discarded
+    }
+
     /// `turns` are the job and the isolated turns before it. None if they changed nothing.
     pub fn of(job: &str, turns: &[(String, Vec<Placed>)]) -> Option<Whereabouts> {
         let (mut places, mut earlier) = (Vec::new(), Vec::new());
@@ -87,6 +92,11 @@ impl Project {
 
 fn noted(turn: &Turn) -> Option<Vec<Placed>> {
     Vec::from_slice(&fs::read(turn.scratch.join(FILE)).ok()?)
+}
+
+/// For one who is about to change the records, and may die before the summaries follow.
+pub(super) fn forget_places(turns: &[Turn]) {
+    turns.iter().for_each(|turn| _ = fs::remove_file(turn.scratch.join(FILE)));
 }
 
 /// Brings the turns' summaries up to date, and returns them.

@@ -205,9 +205,9 @@ fn an_isolated_follow_up_starts_without_what_the_check_built_and_with_all_that_a
         |text| world.verifier(json!([["require", "conf/app"], by_command("out/built", text)]));
     let first = server.run(task!([["write", "conf/app", "x"], ["say", "Done."]], "isolate": true, "verify_command": builds("1")));
     let next = task!([["write", "b", "x"], ["say", "Done."]], "job_id": first.succeeded().id(), "verify_command": builds("2"));
-    server
-        .apply(&server.resume(next).succeeded().changed(&["b"]))
-        .is("files", json!(["b", "conf/app"]));
+    let second = server.resume(next).succeeded().changed(&["b"]);
+    server.apply(&second).is("files", json!(["b"])).mentions("warnings", "conf/app");
+    server.apply_paths(&second, &["conf/app"]).is("files", json!(["conf/app"]));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::kit::*;
 
 const COMMANDS: &str = "run continue start execute jobs status result cancel diff undo apply \
-                        discard sessions transcript models doctor config";
+                        discard sessions transcript models doctor clean config";
 
 #[test]
 fn every_command_has_help() {

@@ -158,6 +158,14 @@ fn finishing_keeps_what_the_user_wrote_after_the_kill() {
 }
 
 #[test]
+fn the_report_after_a_kill_says_where_the_changes_have_ended_up() {
+    let scene = Scene::new();
+    scene.leave_half_done(APPLY);
+    scene.world.server().assert_state(&scene.job, "in_project");
+    scene.world.tree().assert_is(&scene.after);
+}
+
+#[test]
 fn a_kill_during_the_recovery_loses_nothing_either() {
     let scene = Scene::new();
     scene.leave_half_done(UNDO);

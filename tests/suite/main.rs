@@ -14,6 +14,7 @@ mod bounded;
 mod cancellation;
 mod changes;
 mod check_shell;
+mod cleaning;
 mod cli;
 #[cfg(unix)]
 mod cli_terminal;

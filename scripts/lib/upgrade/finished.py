@@ -72,6 +72,8 @@ class OldJob:
         expect_fields(self._job, status="failed" if self._case.fails else "succeeded")
         expect(changed(self._job), sorted(self._case.files))
         report = self._new.on(self._job, "result")
+        state = report["changes"].pop("state", None)
+        expect(state, "unapplied" if self._isolated else "in_project")
         expect_fields(report, **{name: self._job.get(name) for name in _REPORTED})
         expect("isolated" in report, self._isolated)
 

@@ -1,11 +1,13 @@
 //! Replies as text. What was asked for goes to stdout, and remarks on it to stderr.
 
 mod changes;
+mod clean;
 mod lists;
 mod report;
 mod texts;
 
 pub(super) use changes::{discarded, restored};
+pub(super) use clean::cleaned;
 pub(super) use lists::{doctor, jobs, models, sessions};
 pub(super) use report::{outcome, started, status};
 pub(super) use texts::{diff, transcript};

@@ -4,13 +4,16 @@ use crate::agy::settings::UserSettings;
 use crate::agy::store::Store;
 use crate::agy::{install, models};
 use crate::config::{ALLOWED_DIRS, Access, Config, JOBS_DIR, KEEP_DAYS, SETTINGS, spelling};
-use crate::job::Job;
+use crate::job::{Job, copies};
+use crate::util::disk;
 use crate::util::error::{At, Error, Reason};
+use crate::util::text::byte_size;
 use crate::{os, workspace};
 use serde_json::json;
+use std::env;
+use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
-use std::{env, fs};
+use std::time::Duration;
 
 /// For all checks together.
 pub const LIMIT: Duration = Duration::from_secs(13);
@@ -25,7 +28,7 @@ pub struct Problem {
 pub type Finding = Result<String, Problem>;
 type Check = fn(&Arc<Config>) -> Finding;
 
-pub const CHECKS: [(&str, Check); 9] = [
+pub const CHECKS: [(&str, Check); 10] = [
     ("agy", agy),
     ("sign_in", sign_in),
     ("environment", environment),
@@ -33,6 +36,7 @@ pub const CHECKS: [(&str, Check); 9] = [
     ("settings", settings),
     ("agy_settings", agy_settings),
     ("jobs", jobs),
+    ("disk", disk_in_use),
     ("git", git),
     ("history", history),
 ];
@@ -186,23 +190,21 @@ fn jobs(config: &Arc<Config>) -> Finding {
             format!("Free some space, mend the folder's permissions, or set {JOBS_DIR}."),
         )
     })?;
-    let (mut bytes, mut dirs, began) = (0, vec![dir.clone()], Instant::now());
-    while began.elapsed() < LIMIT / 2
-        && let Some(dir) = dirs.pop()
-    {
-        for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
-            match entry.metadata() {
-                Ok(file) if file.is_dir() => dirs.push(entry.path()),
-                Ok(file) => bytes += file.len(),
-                Err(_) => {}
-            }
-        }
-    }
-    let at_least = if dirs.is_empty() { "" } else { "at least " };
+    Ok(format!("Jobs in {}: {count}. {KEEP_DAYS} limits that.", dir.display()))
+}
+
+fn disk_in_use(config: &Arc<Config>) -> Finding {
+    let size = |dir: &Path| {
+        let (bytes, is_whole) = disk::size_of(dir, LIMIT / 3);
+        format!("{}{}", if is_whole { "" } else { "at least " }, byte_size(bytes))
+    };
+    let copies = copies::work_dir(config);
     Ok(format!(
-        "{} holds {count} jobs in {at_least}{:.1} MB; {KEEP_DAYS} limits that.",
-        dir.display(),
-        bytes as f64 / 1e6
+        "Jobs and their snapshots take {}, and the copies in {} take {}. `agy-mcp-server clean` \
+         removes expired jobs and idle copies.",
+        size(&config.jobs_dir),
+        copies.display(),
+        size(&copies)
     ))
 }
 

@@ -42,7 +42,7 @@ impl Move<'_, '_, '_> {
         let now = Refs::read(&self.project.root).head;
         Ok((now != began && !now.is_empty()).then(|| {
             format!(
-                "The job began {}, and the project is now {}. Its work was not tested there.",
+                "The job began {}, and the project is now {}. Check that its work belongs there.",
                 in_words(&began),
                 in_words(&now)
             )
