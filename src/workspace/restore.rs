@@ -13,13 +13,13 @@ mod undoing;
 pub use applying::{Applying, OnConflict};
 pub use undoing::Selection;
 
-use super::archive::{Archive, Place, Recorded};
+use super::archive::{Archive, Origin, Place, Recorded};
 use super::changes::Changes;
 use super::joining::{self, Joined};
 use super::plan::{Inspector, Plan};
 use super::turns::{Turns, jobs_of};
 use super::whereabouts::{forget_places, note_places};
-use super::{Project, Relative, shown};
+use super::{Project, Relative, ancestors, shown};
 use crate::util::error::{Reason, Result};
 use select::Selector;
 use skipping::Skipped;
@@ -140,9 +140,24 @@ impl Move<'_, '_, '_> {
         self.add_cautions(&plan)?;
         conflicted.extend(marked.keys().cloned());
         let conflicted = conflicted.iter().map(|path| shown(path)).collect();
-        let notes = self.notes_of(marked);
+        let mut notes = self.notes_of(marked);
+        notes.extend(self.folders_for_unlisted(&plan, &wanted));
         let restored = self.write(&wanted, &plan, Place::InProject, notes)?;
         Ok(Ok(Restored { conflicted, ..restored }))
+    }
+
+    /// No job recorded the folders of its unlisted files, but undo should take those along.
+    fn folders_for_unlisted(&self, plan: &Plan, wanted: &Changes) -> Vec<Recorded> {
+        let unlisted = self.records.iter().filter(|record| record.is_unlisted());
+        let above: HashSet<_> = unlisted.flat_map(|record| ancestors(&record.path)).collect();
+        let owner = self.project.ignored_owner();
+        (plan.steps.iter())
+            .filter(|(path, step)| step.old.is_none() && above.contains(&path[..]))
+            .filter(|(path, _)| !wanted.contains_key(*path))
+            .map(|(path, &step)| {
+                Recorded::new(&owner, path.clone(), step, Origin::Agent, Place::InProject)
+            })
+            .collect()
     }
 
     /// Carries out the plan. `after` is recorded together with the records' new place.

@@ -100,6 +100,37 @@ fn an_ignored_file_is_written_only_by_name_and_blocks_nothing() {
 }
 
 #[test]
+fn what_commands_made_of_ignored_files_can_be_fetched_by_name_and_undone() {
+    let (world, server) = project();
+    let steps =
+        json!([by_command("dist/js/out", "built"), by_command(".env", "job"), ["say", "Done."]]);
+    let first = server.run(task!(steps, "isolate": true)).succeeded().changed(&[]);
+    let second = server.next_turn(&first, &[("src/b", "job\n")]);
+    world.edit(json!([["write", ".env", "mine"]]));
+    let before = world.tree();
+    server.apply(&second).is("files", json!(["src/b"])).mentions("warnings", "dist/js/out");
+    server.assert_state(&second, "in_project");
+    server.apply_paths(&second, &[".env"]).refused("conflict");
+    server.apply_paths(&second, &["dist"]).succeeded().is("files", json!(["dist/js/out"]));
+    server.undo(&second).succeeded().is("files", json!(["dist/js/out", "src/b"]));
+    world.tree().assert_is(&before);
+    server.discard(&second).succeeded();
+    server.apply_paths(&first, &["dist"]).refused("conflict");
+}
+
+#[test]
+fn a_file_that_a_check_built_and_a_later_turn_wrote_is_source() {
+    let (world, server) = project();
+    let check = world.verifier(json!([by_command("table", "built")]));
+    let first = server.run(
+        task!([["write", "one", "1"], ["say", "Done."]], "isolate": true, "verify_command": check),
+    );
+    let next = task!([["write", "table", "written"], ["say", "Done."]], "job_id": first.id(), "verify_command": "true");
+    server.apply(&server.resume(next)).succeeded().is("files", json!(["one", "table"]));
+    assert_eq!(world.read("table"), "written");
+}
+
+#[test]
 fn it_warns_when_the_project_has_moved_on() {
     let (world, server) = project();
     let [same, later, elsewhere] = ["x", "y", "z"].map(|name| server.isolated(&[(name, "job")]));

@@ -79,6 +79,24 @@ fn isolated_work_that_was_undone_stays_until_it_expires() {
 }
 
 #[test]
+fn it_removes_idle_copies_but_not_one_in_use_and_the_doctor_counts_them() {
+    let (world, server) = cleaned_just_now();
+    world.edit(json!([["write", "large", "x", 3_000_000]]));
+    let running = server.start(task!([world.gate(), ["say", "Done."]], "isolate": true));
+    world.await_agy(&running);
+    let done = server.isolated(&[("a", "job")]);
+    let doctor = server.call("antigravity_doctor", json!({}));
+    doctor.passes("disk").mentions("checks", "agy-mcp-work take 6.");
+    let cleaned = clean(&world, &[]);
+    assert!(cleaned["removed_copies"] == 1 && cleaned["removed_jobs"] == 0, "{cleaned}");
+    assert!(cleaned["freed_bytes"].as_u64() >= Some(3_000_000), "{cleaned}");
+    assert_eq!(strings(&cleaned["kept_copies"]).len(), 1);
+    world.open_gate();
+    server.result(&running).succeeded().changed(&[]);
+    server.apply(&done).succeeded().is("files", json!(["a"]));
+}
+
+#[test]
 fn it_leaves_jobs_outside_the_allowed_folders_alone() {
     let (world, server) = cleaned_just_now();
     let other = world.dir("other");

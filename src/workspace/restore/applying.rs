@@ -35,11 +35,13 @@ impl Selector<'_, '_, '_> {
     ) -> Result<Vec<Recorded>> {
         let (project, isolated) = (self.project, self.turns.is_isolated(&self.project.owner));
         self.warn_of_undone(&records);
+        let went_in = |it: &&Recorded| it.place.is_in_project() && !it.belongs_to(&project.owner);
+        let applied = jobs_of(&mut records.iter().filter(went_in));
         // An ignored file that the user has put back by hand is not deleted a second time.
         let is_put_back =
             |it: &Recorded| !isolated && it.is_unlisted() && it.place != Place::Undone;
         records.retain(|record| project.includes(record) && !is_put_back(record));
-        let ignored = if isolated { self.ignored(&records)? } else { HashSet::new() };
+        let ignored = if isolated { self.sort_out_ignored(&mut records)? } else { HashSet::new() };
         let chosen = match paths {
             Some(paths) => self.chosen_by(paths, &records, &ignored)?,
             None => paths_of(&records, &|record| !ignored.contains(&record.path)),
@@ -50,7 +52,7 @@ impl Selector<'_, '_, '_> {
         if files().any(|it| it.place == Place::Discarded && (is_chosen(it) || !has_chosen)) {
             return Err(discarded(&project.owner));
         }
-        self.warn_of_left_out(&records, &chosen, &ignored);
+        self.warn_of_left_out(&records, &chosen, &ignored, &applied);
         keep_chosen(&mut records, &chosen);
         Ok(records)
     }
@@ -70,12 +72,18 @@ impl Selector<'_, '_, '_> {
         }
     }
 
-    /// The paths that git ignored in the copy.
-    pub fn ignored(&mut self, records: &[Recorded]) -> io::Result<HashSet<Relative>> {
+    /// The paths that git ignored in the copy, or that only a check made. Where another turn wrote
+    /// such a path as source, only that record stays.
+    pub fn sort_out_ignored(
+        &mut self,
+        records: &mut Vec<Recorded>,
+    ) -> io::Result<HashSet<Relative>> {
         let hidden = hidden_among(self.archive, self.inspector.objects, records)?;
-        Ok(paths_of(records, &|record| {
-            record.is_unlisted() || hidden.get(&shown(&record.path)) == Some(&hidden::IGNORED)
-        }))
+        let source = paths_of(records, &|record| {
+            !record.is_unlisted() && hidden.get(&shown(&record.path)) != Some(&hidden::IGNORED)
+        });
+        records.retain(|record| !(record.is_unlisted() && source.contains(&record.path)));
+        Ok(paths_of(records, &|record| !source.contains(&record.path)))
     }
 
     /// A folder stands for its ignored files only if the job changed no other in it: who asks for
@@ -101,13 +109,14 @@ impl Selector<'_, '_, '_> {
         records: &[Recorded],
         chosen: &HashSet<Relative>,
         ignored: &HashSet<Relative>,
+        applied: &[String],
     ) {
         let is_out = |it: &&Recorded| matches!(it.place, Place::Unapplied | Place::Undone);
-        let waiting = || records.iter().filter(is_out).filter(|record| record.is_file());
-        // What a turn that was applied before has left behind was named then.
-        let open = jobs_of(&mut waiting().filter(|record| !record.is_unlisted()));
-        let is_news = |job: &str| job == self.project.owner || open.iter().any(|it| it == job);
-        let left = waiting().filter(|it| is_news(it.job()) && !chosen.contains(&it.path));
+        let waiting = records.iter().filter(is_out).filter(|record| record.is_file());
+        // What the turns that were `applied` before have left behind was named then.
+        let is_news = |job: &str| !applied.iter().any(|it| it == job);
+        let left = waiting
+            .filter(|it| (is_news(it.job()) || !it.is_unlisted()) && !chosen.contains(&it.path));
         let (ignored, others): (BTreeSet<_>, BTreeSet<_>) =
             left.map(|record| &record.path).partition(|path| ignored.contains(*path));
         if !others.is_empty() {

@@ -28,8 +28,8 @@ impl Selector<'_, '_, '_> {
             match records.iter().any(|record| is_named_by(&record.path, &path)) {
                 true => Ok(path),
                 false => Err(invalid(format!(
-                    "The job did not change {typed}, or only made it as an ignored or built file. \
-                     Give paths as its report shows them."
+                    "The job did not change {typed}, or made it as an ignored or built file that \
+                     was not kept. Give paths as its report shows them."
                 ))),
             }
         };

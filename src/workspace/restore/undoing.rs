@@ -98,12 +98,12 @@ impl Selector<'_, '_, '_> {
     fn keep_what_went_in(&mut self, records: &mut Vec<Recorded>) -> io::Result<()> {
         let is_unapplied = |record: &&Recorded| record.place == Place::Unapplied;
         let mut in_diff: Vec<_> = records.iter().filter(is_unapplied).cloned().collect();
-        let ignored = self.ignored(&in_diff)?;
+        let ignored = self.sort_out_ignored(&mut in_diff)?;
         in_diff.retain(|record| !ignored.contains(&record.path));
         let by_hand = self.was_applied_by_hand(&in_diff)?;
         records.retain(|record| match record.place {
             Place::InProject | Place::Undone => true,
-            Place::Unapplied => by_hand && !ignored.contains(&record.path),
+            Place::Unapplied => by_hand && !record.is_unlisted() && !ignored.contains(&record.path),
             Place::AlreadyThere | Place::Discarded => false,
         });
         Ok(())
