@@ -97,6 +97,29 @@ fn it_removes_idle_copies_but_not_one_in_use_and_the_doctor_counts_them() {
 }
 
 #[test]
+fn a_copy_whose_save_failed_stays_with_its_job() {
+    let (world, server) = cleaned_just_now();
+    let job = server
+        .start(task!([["write", "a", "job"], world.gate(), ["say", "Done."]], "isolate": true));
+    world.await_agy(&job);
+    let (snapshots, away) = (format!("{}/snapshots", world.jobs), world.path("away"));
+    fs::rename(&snapshots, &away).unwrap();
+    fs::write(&snapshots, "in the way").unwrap();
+    world.open_gate();
+    server.result(&job).failed("incomplete");
+    fs::remove_file(&snapshots).unwrap();
+    fs::rename(&away, &snapshots).unwrap();
+    age(&world, &job, 31);
+    let cleaned = clean(&world, &["--older-than", "0"]);
+    assert_eq!(column(&cleaned["kept_jobs"], "reason"), ["copy"]);
+    assert_eq!(cleaned["removed_copies"], 0);
+    server.diff(&job).mentions("diff", "+job");
+    server.discard(&job).is("discarded", json!([job.id()]));
+    age(&world, &job, 31);
+    assert_eq!(clean(&world, &[])["removed_jobs"], 1);
+}
+
+#[test]
 fn it_leaves_jobs_outside_the_allowed_folders_alone() {
     let (world, server) = cleaned_just_now();
     let other = world.dir("other");
