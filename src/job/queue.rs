@@ -8,6 +8,7 @@ use super::{Job, JobId, conversations, recovery};
 use crate::os;
 use crate::util::error::At;
 use crate::util::json::Json;
+use crate::util::sort_by;
 use crate::util::{clock, hash};
 use std::fs::{self, File};
 use std::io;
@@ -59,7 +60,7 @@ impl Queue {
         }
         let mut tickets: Vec<_> =
             names.iter().filter_map(|name| Ticket::read(job, &dir.join(name))).collect();
-        tickets.sort_by_key(|ticket| ticket.place);
+        sort_by(&mut tickets, |ticket| ticket.place);
         Ok(Queue { tickets, _lock })
     }
 

@@ -8,6 +8,7 @@ use crate::config::{Config, JOB_MARKER};
 use crate::os;
 use crate::util::error::{At, Reason, Result, if_present, invalid};
 use crate::util::lines;
+use crate::util::sort_by;
 use crate::util::text::{clip, some_of};
 use std::fs::{self, File};
 use std::io;
@@ -77,7 +78,7 @@ impl Job {
     pub fn all(config: &Arc<Config>) -> io::Result<impl Iterator<Item = Job>> {
         let unfinished = ids_in(&super::ticket::dir(config))?;
         let mut ids = Job::ids(config)?;
-        ids.sort_by_cached_key(|&id| {
+        sort_by(&mut ids, |&id| {
             (!unfinished.contains(&id) || Job::at(config, id).has_result(), std::cmp::Reverse(id))
         });
         Ok(ids

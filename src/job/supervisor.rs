@@ -96,10 +96,7 @@ impl Supervisor {
         for (name, value) in &self.variables {
             // A secret that is withheld stays so.
             if command.get_envs().all(|(set, _)| set != name) {
-                match value {
-                    Some(value) => command.env(name, value),
-                    None => command.env_remove(name),
-                };
+                command.env(name, value);
             }
         }
         prepare_environment(command, &self.job.config);

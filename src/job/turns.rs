@@ -1,7 +1,7 @@
 //! Which jobs of a conversation go together when changes are shown, moved or discarded.
 
 use super::spec::Spec;
-use super::tracking::Tracking;
+use super::tracking::{Tracking, damaged_copy};
 use super::{Job, State, conversations};
 use crate::config::Access;
 use crate::util::error::{Error, Reason, Result, invalid};
@@ -130,7 +130,8 @@ impl Job {
         let State::Finished(finished) = self.look()? else { return Err(self.has_not_ended()) };
         let (job, spec, outcome) = (self.clone(), self.spec()?, finished.outcome);
         if outcome.total_files.is_none() && spec.access != Access::Read {
-            let Summary { files, warnings, .. } = self.record_late(&spec)?;
+            let Summary { files, mut warnings, is_damaged } = self.record_late(&spec)?;
+            warnings.extend(is_damaged.then(|| damaged_copy().message));
             return Ok(Ended {
                 job,
                 spec,

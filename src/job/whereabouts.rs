@@ -3,6 +3,7 @@
 use super::Job;
 use super::spec::Spec;
 use crate::config::Access;
+use crate::util::sort_by;
 use crate::workspace::{Placed, Whereabouts};
 
 impl Job {
@@ -30,7 +31,7 @@ impl Job {
             placed.extend(moved.into_iter().map(|turn| turn.owner).zip(places));
         }
         let mut whereabouts = Whereabouts::of(&self.id.to_string(), &placed)?;
-        whereabouts.earlier.sort_unstable();
+        sort_by(&mut whereabouts.earlier, Clone::clone);
         Some(whereabouts)
     }
 }

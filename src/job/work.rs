@@ -7,6 +7,7 @@ use super::supervisor::Supervisor;
 use super::tracking::{Tracking, damaged_copy};
 use super::turn::Setup;
 use super::{Job, brief, conversations, policy, verify};
+use crate::util::sort_by;
 
 use crate::agy::install::withheld_secrets;
 use crate::agy::invocation::user_message;
@@ -323,7 +324,7 @@ impl<'a> Work<'a> {
 fn withheld_names(job: &Job, spec: &Spec) -> Option<String> {
     let names = withheld_secrets(&job.config, spec.access);
     let mut names: Vec<_> = names.iter().map(|name| name.to_string_lossy()).collect();
-    names.sort();
+    sort_by(&mut names, Clone::clone);
     (!names.is_empty()).then(|| clip(&names.join(", "), 1000))
 }
 

@@ -17,6 +17,15 @@ pub trait Json: Sized {
     }
 }
 
+/// An object of the fields that are not `null`.
+pub fn object(fields: &mut [(&str, Value)]) -> Value {
+    let mut object = serde_json::Map::new();
+    for (name, value) in fields.iter_mut().filter(|(_, value)| !value.is_null()) {
+        object.insert((*name).into(), value.take());
+    }
+    object.into()
+}
+
 macro_rules! json_scalar {
     ($($type:ty: $read:expr;)*) => {$(
         impl Json for $type {
@@ -91,8 +100,7 @@ macro_rules! json_struct {
         impl $crate::util::json::Json for $name {
             fn to_json(&self) -> serde_json::Value {
                 use $crate::util::json::Json;
-                let fields = [$((stringify!($field), Json::to_json(&self.$field)),)*];
-                fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
+                $crate::util::json::object(&mut [$((stringify!($field), Json::to_json(&self.$field)),)*])
             }
             fn from_json(value: &serde_json::Value) -> Option<Self> {
                 value.as_object()?;

@@ -9,6 +9,7 @@ pub mod lines;
 pub mod raw_json;
 pub mod text;
 
+use std::cmp::Ordering;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
@@ -26,6 +27,21 @@ pub fn both<A, B: Send>(
         let beside = thread::Builder::new().name("beside".into()).spawn_scoped(scope, beside)?;
         Ok((here(), beside.join().map_err(|_| io::Error::other("a thread failed"))?))
     })
+}
+
+/// A stable sort for lists whose sorting takes no time that matters. The standard one adds 5 KB to
+/// the program wherever it is called.
+pub fn sort_by<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
+    let keys: Vec<_> = items.iter().map(key).collect();
+    let order = order(keys.len(), &|a, b| keys[a].cmp(&keys[b]));
+    let mut unsorted: Vec<_> = items.drain(..).map(Some).collect();
+    items.extend(order.into_iter().filter_map(|at| unsorted[at].take()));
+}
+
+fn order(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut order: Vec<_> = (0..count).collect();
+    order.sort_by(|&a, &b| compare(a, b));
+    order
 }
 
 /// One failed thread must not take down the others that share its mutex.

@@ -3,6 +3,7 @@
 use super::ignored::Ignored;
 use super::join;
 use super::snapshot::names::is_never_a_change;
+use crate::util::sort_by;
 use std::collections::VecDeque;
 use std::fs;
 use std::path::Path;
@@ -19,7 +20,7 @@ pub fn list_files(root: &Path, scratch: &Path, room: usize) -> String {
             .flatten()
             .filter(|entry| !is_never_a_change(entry.file_name().as_encoded_bytes()))
             .collect();
-        entries.sort_by_cached_key(fs::DirEntry::file_name);
+        sort_by(&mut entries, fs::DirEntry::file_name);
         for entry in entries {
             let path = join(&relative, entry.file_name().as_encoded_bytes());
             if ignored.contains(&path) {

@@ -9,6 +9,7 @@ use super::settings::UserSettings;
 use crate::config::{Access, Config};
 use crate::os;
 use crate::util::error::{Result, invalid};
+use crate::util::sort_by;
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -104,7 +105,7 @@ impl Permissions<'_> {
             }
         }
         secrets.retain(|secret| check_dir(secret).is_ok());
-        secrets.sort();
+        sort_by(&mut secrets, Clone::clone);
         secrets.dedup();
         secrets
     }

@@ -1,6 +1,7 @@
 //! What a file has besides its bytes, mode and times.
 
 use super::disk;
+use crate::util::sort_by;
 use std::ffi::{CStr, CString};
 use std::fs::{File, Metadata};
 use std::io;
@@ -57,7 +58,7 @@ fn copy_extended(from: &CStr, to: &File) -> Vec<&'static str> {
     let mut names: Vec<_> = names.filter(|name| !disk::SET_BY_SYSTEM.contains(name)).collect();
     // Linux's access list goes last, as it may take away our right to set the others.
     let is_access_list = |name: &CStr| name.to_bytes().starts_with(b"system.");
-    names.sort_by_key(|name| is_access_list(name));
+    sort_by(&mut names, |name| is_access_list(name));
     let copied = |name: &CStr| {
         // Any write takes a program's capabilities away, and so must new bytes.
         name != c"security.capability"

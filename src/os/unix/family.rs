@@ -6,6 +6,7 @@
 
 use super::system::{HAS_SUBREAPERS, describe, environment, pids};
 use super::tree::{SIGKILL, signal};
+use crate::util::sort_by;
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 use std::{io, iter};
@@ -72,7 +73,7 @@ fn candidates() -> Vec<Process> {
 /// The pid of each session's leader, or of its oldest process if the leader is gone.
 fn eldest_by_session(table: &[Process]) -> HashMap<i32, i32> {
     let mut living: Vec<_> = table.iter().filter(|process| !process.is_exiting).collect();
-    living.sort_by_key(|process| (!process.leads_session(), process.started, process.pid));
+    sort_by(&mut living, |process| (!process.leads_session(), process.started, process.pid));
     living.iter().rev().map(|process| (process.session, process.pid)).collect()
 }
 

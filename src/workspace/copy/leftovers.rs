@@ -6,6 +6,7 @@ use super::relocate::Relocation;
 use super::toolchain::siblings;
 use super::turns::relocated;
 use super::{REFS, WorkCopy};
+use crate::util::sort_by;
 use crate::util::text::some_of;
 use crate::workspace::archive::{Objects, Origin, Place, Recorded};
 use crate::workspace::changes::{Change, Changes};
@@ -14,7 +15,7 @@ use crate::workspace::snapshot::names::is_never_a_change;
 use crate::workspace::track::in_brief;
 use crate::workspace::track::unlisted::Unlisted;
 use crate::workspace::{Summary, Tracker, ancestors, on_disk, snapshot};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 
 const LARGEST_KEPT: u64 = 1 << 20;
@@ -74,7 +75,7 @@ impl WorkCopy {
             small.extend((!file.is_dir() && file.len() <= LARGEST_KEPT).then_some((path, file)));
         }
         // Small folders first, so that a large build does not crowd out a file beside it.
-        small.sort_by_key(|(path, _)| totals[top(path)]);
+        sort_by(&mut small, |(path, _)| totals[top(path)]);
         let (mut records, mut used, way_back) = (Vec::new(), 0, self.way_back());
         for (path, file) in small {
             used += file.len().max(4096);
@@ -94,10 +95,12 @@ impl WorkCopy {
             ));
         }
         records.retain(|record| record.change.is_saved());
-        let kept: BTreeSet<_> = records.iter().map(|record| &record.path).collect();
-        let lost = in_brief(all.into_keys().filter(|path| !kept.contains(path)));
-        let parts =
-            [("Apply writes these if paths names them", in_brief(kept)), ("Not kept", lost)];
+        let kept: HashSet<_> = records.iter().map(|record| &record.path).collect();
+        let (kept, lost): (Vec<_>, Vec<_>) = all.into_keys().partition(|path| kept.contains(path));
+        let parts = [
+            ("Apply writes these if paths names them", in_brief(kept)),
+            ("Not kept", in_brief(lost)),
+        ];
         let parts = parts.iter().filter(|(_, names)| !names.is_empty());
         let parts: String = parts.map(|(what, names)| format!(" {what}: {names}.")).collect();
         summary.warnings.extend((!parts.is_empty()).then(|| {

@@ -8,6 +8,7 @@ use crate::util::clock::{self, DAY};
 use crate::util::disk::{self, remove_all};
 use crate::util::error::{At, if_present};
 use crate::util::hash;
+use crate::util::sort_by;
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -53,7 +54,7 @@ impl Slot {
         let project = format!("{:08x}", hash(source.as_os_str().as_encoded_bytes()) as u32);
         let is_ours = |slot: &Slot| slot.project() == Some(&project);
         let mut known: Vec<_> = slots(work).filter(is_ours).collect();
-        known.sort_by_cached_key(|slot| cmp::Reverse(slot.idle_for()));
+        sort_by(&mut known, |slot| cmp::Reverse(slot.idle_for()));
         // No name is given twice, since a job may still work under one whose folder was removed.
         let number = hash(job.as_os_str().as_encoded_bytes()) % 1_000_000;
         let new = (number..).map(|number| Slot { dir: work.join(format!("{project}-{number}")) });
@@ -167,7 +168,7 @@ fn slots(work: &Path) -> impl Iterator<Item = Slot> {
 pub fn sweep(work: &Path, most: usize) -> Swept {
     let (mut swept, mut counts) = (Swept::default(), HashMap::new());
     let mut slots: Vec<_> = slots(work).filter(|slot| disk::is_real_dir(&slot.dir)).collect();
-    slots.sort_by_cached_key(Slot::idle_for);
+    sort_by(&mut slots, Slot::idle_for);
     let mut going = Vec::new();
     for slot in &slots {
         let is_taken = slot.file(TAKEN).exists() || !slot.dir.join(OWN).exists();

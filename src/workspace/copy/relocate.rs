@@ -2,6 +2,7 @@
 
 use crate::os;
 use crate::util::hash;
+use crate::util::sort_by;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
@@ -131,7 +132,7 @@ impl Relocation {
             }
             offset += valid.len() + chunk.invalid().len();
         }
-        found.sort_unstable();
+        sort_by(&mut found, |&(start, _)| start);
         found
     }
 }

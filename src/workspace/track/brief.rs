@@ -1,5 +1,6 @@
 //! A few names for any number of paths.
 
+use crate::util::sort_by;
 use crate::util::text::{MOST_NAMED, some_of};
 use crate::workspace::{Relative, ancestors, ending, is_under, shown};
 use std::collections::BTreeMap;
@@ -13,7 +14,7 @@ pub fn in_brief<'a>(paths: impl IntoIterator<Item = &'a Relative>) -> String {
         groups.entry((top, ending(path))).or_default().push(path);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_by_key(Vec::len);
+    sort_by(&mut groups, Vec::len);
     let mut parts =
         groups.iter().flat_map(|paths| paths.chunks(if paths.len() > 3 { paths.len() } else { 1 }));
     let names: Vec<_> = parts.by_ref().take(MOST_NAMED).map(name).collect();

@@ -6,6 +6,7 @@ use crate::os;
 use crate::util::error::{At, if_present};
 use crate::util::hash;
 use crate::util::lines::read_range;
+use crate::util::sort_by;
 use crate::workspace::node::Stamp;
 use crate::workspace::snapshot::{self, MAX_FILE, Snapshot, names};
 use crate::workspace::{Relative, ancestors, check_stop, join, on_disk, parent, with_ancestors};
@@ -171,7 +172,7 @@ fn holding_order(files: &Files) -> Vec<Relative> {
     fitting().for_each(|(path, seen)| *totals.entry(top(path)).or_insert(0) += seen.size);
     let mut order: Vec<_> =
         fitting().map(|(path, seen)| (totals[top(path)], seen.size, path)).collect();
-    order.sort_unstable();
+    sort_by(&mut order, |&place| place);
     order.into_iter().map(|(.., path)| path.clone()).collect()
 }
 

@@ -2,6 +2,7 @@
 
 use super::tree::Tree;
 use crate::util::lock;
+use crate::util::sort_by;
 use crate::workspace::ignored::{self, Paths};
 use crate::workspace::{Relative, ancestors, last_name, parent};
 use std::path::Path;
@@ -61,7 +62,7 @@ impl Allowance {
         let shares = lock(&self.shares);
         let mut sizes: Vec<_> =
             shares.iter().map(|it| (it.bytes.load(Relaxed), &it.path)).collect();
-        sizes.sort_unstable();
+        sort_by(&mut sizes, |&size| size);
         let mut total = 0;
         for (bytes, path) in sizes {
             total += bytes;

@@ -7,7 +7,7 @@ use super::zone::Zone;
 use crate::os;
 use crate::util::crew::Crew;
 use crate::util::error::At;
-use crate::util::lock;
+use crate::util::{lock, sort_by};
 use crate::workspace::copy::git::Repository;
 use crate::workspace::copy::relocate::Relocation;
 use crate::workspace::copy::toolchain::{cargo, python, siblings};
@@ -116,8 +116,9 @@ impl<'a> Scanner<'a> {
     }
 
     fn add(&self, Place { at, from, zone, .. }: Place, mode: u32, mut items: Vec<Item>) {
-        // All but a few are in order already.
-        items.sort_by(|a, b| a.name.cmp(&b.name));
+        if !items.is_sorted_by(|a, b| a.name < b.name) {
+            sort_by(&mut items, |item| item.name.clone());
+        }
         lock(&self.tree).folders.insert(at, Folder { from, zone, mode, items });
     }
 

@@ -6,6 +6,7 @@ use super::python::{self, Python};
 use crate::os;
 use crate::util::disk::entries;
 use crate::util::error::{Result, invalid};
+use crate::util::sort_by;
 use crate::util::text::clip;
 use crate::workspace::copy::relocate::{Relocation, words};
 use crate::workspace::copy::source::Source;
@@ -89,7 +90,7 @@ fn paths_in(words: &[&str], source: &Source) -> Vec<PathBuf> {
             paths.extend(bases.iter().map(|base| base.join(word)).filter(|path| path.exists()));
         }
     }
-    paths.sort_unstable();
+    sort_by(&mut paths, Clone::clone);
     paths.dedup();
     paths
 }

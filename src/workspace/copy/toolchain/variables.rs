@@ -26,8 +26,9 @@ const LEFT_ALONE: &[&str] = &[
     "GIT_*",
 ];
 
-/// None removes a variable.
-pub type Variables = BTreeMap<OsString, Option<OsString>>;
+const UV_ENVIRONMENT: &str = "UV_PROJECT_ENVIRONMENT";
+
+pub type Variables = BTreeMap<OsString, OsString>;
 
 pub struct Setting<'a> {
     pub request: &'a Request<'a>,
@@ -50,8 +51,7 @@ impl Setting<'_> {
             };
             self.relocation.learn(text);
             if let Some(moved) = self.relocation.apply(text.as_bytes()) {
-                self.variables
-                    .insert(name, Some(String::from_utf8_lossy(&moved).into_owned().into()));
+                self.variables.insert(name, String::from_utf8_lossy(&moved).into_owned().into());
             }
         }
     }
@@ -64,9 +64,10 @@ impl Setting<'_> {
             os::private_dir().recursive(true).create(&dir).at(&dir)?;
             self.set(name, dir.into());
         }
-        // uv would point that environment at the copy. Without it, it makes one in the copy.
-        if self.outside("UV_PROJECT_ENVIRONMENT").is_some() {
-            self.variables.insert("UV_PROJECT_ENVIRONMENT".into(), None);
+        // uv would point the user's environment at the copy. Given a free place, it makes a new one.
+        if self.outside(UV_ENVIRONMENT).is_some() {
+            os::private_dir().recursive(true).create(self.tools).at(self.tools)?;
+            self.set(UV_ENVIRONMENT, self.tools.join("uv").into());
         }
         Ok(())
     }
@@ -129,13 +130,13 @@ impl Setting<'_> {
     }
 
     fn set(&mut self, name: &str, value: OsString) {
-        self.variables.insert(name.into(), Some(value));
+        self.variables.insert(name.into(), value);
     }
 
     /// The value that the job gets. Windows spells `PATH` in several ways.
     fn get(&self, name: &str) -> Option<OsString> {
         let set = self.variables.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-        set.map_or_else(|| env::var_os(name), |(_, value)| value.clone())
+        set.map_or_else(|| env::var_os(name), |(_, value)| Some(value.clone()))
     }
 
     fn outside(&self, name: &str) -> Option<PathBuf> {
