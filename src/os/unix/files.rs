@@ -114,6 +114,13 @@ pub fn glance(path: &Path) -> Option<([u64; 3], Duration)> {
     Some((marks, change_marks(|| path.into(), &file).0))
 }
 
+/// It differs for a folder that was removed and made again.
+pub fn folder_identity(path: &Path) -> io::Result<String> {
+    let folder = path.symlink_metadata()?;
+    // A new folder often gets the number of one that was just removed.
+    Ok(format!("{} {:?}", folder.ino(), folder.created().map(clock::since_epoch).ok()))
+}
+
 /// When the file last changed in any way, by a clock that programs cannot set, and which file it
 /// is.
 pub fn change_marks(_path: impl FnOnce() -> PathBuf, file: &Metadata) -> (Duration, u64) {

@@ -114,6 +114,13 @@ pub fn change_marks(path: impl FnOnce() -> PathBuf, _file: &Metadata) -> (Durati
     ask().unwrap_or_else(|_| (clock::now(), 0))
 }
 
+/// It differs for a folder that was removed and made again, except on disks that number no files.
+pub fn folder_identity(path: &Path) -> io::Result<String> {
+    const FILE_ID_INFO: i32 = 18;
+    let id = information::<3>(&open_itself(path, FILE_READ_ATTRIBUTES)?, FILE_ID_INFO);
+    Ok(format!("{:?}", id.ok()))
+}
+
 /// Whether another process keeps a file from being replaced, as one that has a database open does.
 pub fn is_locked_by_another(path: &Path) -> bool {
     const DELETE: u32 = 0x1_0000;

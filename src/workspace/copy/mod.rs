@@ -22,7 +22,6 @@ pub use toolchain::{commands, variables::Variables};
 use super::node::Stamp;
 use super::{Relative, join, on_disk, relative};
 use crate::os;
-use crate::util::clock;
 use crate::util::disk::{entries, is_real_dir};
 use crate::util::json::{Json, json_struct};
 use pool::Slot;
@@ -123,12 +122,10 @@ impl WorkCopy {
     }
 
     fn shape(&self) -> io::Result<Shape> {
-        let (top, folder) = (self.top(), self.top().symlink_metadata()?);
-        // A new folder often gets the number of one that was just removed.
-        let born = folder.created().map(clock::since_epoch).unwrap_or_default();
+        let top = self.top();
         let files = entries(top).filter(|entry| entry.file_name() != ".git");
         Ok(Shape {
-            identity: format!("{} {born:?}", Stamp::of(|| top.into(), &folder).identity),
+            identity: os::folder_identity(top)?,
             has_repository: is_real_dir(&top.join(".git")),
             entries: files.take(2).count() as u64,
         })

@@ -4,7 +4,6 @@
 use super::cargo;
 use super::python::{self, Python};
 use crate::os;
-use crate::util::disk::entries;
 use crate::util::error::{Result, invalid};
 use crate::util::sort_by;
 use crate::util::text::clip;
@@ -12,7 +11,6 @@ use crate::workspace::copy::relocate::{Relocation, words};
 use crate::workspace::copy::source::Source;
 use crate::workspace::copy::sync::links;
 use crate::workspace::on_disk;
-use crate::workspace::snapshot::names::matches;
 use std::path::{Path, PathBuf};
 
 const HOME: [&str; 5] = ["${HOME}", "$HOME", "%USERPROFILE%", "$env:USERPROFILE", "~"];
@@ -97,18 +95,11 @@ fn paths_in(words: &[&str], source: &Source) -> Vec<PathBuf> {
 
 /// The Python environment that a path is, or is a program of, with its `site-packages` folders.
 fn environment_of(path: &Path, dir: &Path) -> Option<(PathBuf, Vec<PathBuf>)> {
-    let is_environment =
-        |dir: &&Path| ["pyvenv.cfg", "conda-meta"].iter().any(|it| dir.join(it).exists());
     let name = path.file_name()?.to_str()?;
     let stem = name.strip_suffix(".exe").unwrap_or(name);
     let is_python = stem.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python";
-    if let Some(prefix) = path.ancestors().take(3).find(is_environment) {
-        let versions = entries(&prefix.join("lib")).map(|entry| entry.path());
-        let is_version = |dir: &PathBuf| {
-            matches(dir.file_name().unwrap_or_default().as_encoded_bytes(), &["python*", "pypy*"])
-        };
-        let libraries = versions.filter(is_version).chain([prefix.join("Lib")]);
-        return Some((prefix.into(), libraries.map(|dir| dir.join("site-packages")).collect()));
+    if let Some(environment) = python::environment_around(path) {
+        return Some(environment);
     }
     let python = is_python.then(|| Python::ask(path, dir, &|| false))??;
     Some((python.prefix, python.sites))

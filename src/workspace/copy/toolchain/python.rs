@@ -20,6 +20,7 @@ const LIMIT: Duration = Duration::from_secs(20);
 const LARGEST_SCRIPT: u64 = 1 << 20;
 /// The files at the top of `site-packages` that can lead imports elsewhere.
 const HOOKS: &[&str] = &["*.pth", "*.egg-link", "*.py"];
+const INTERPRETERS: &[&str] = &["python*", "pypy*"];
 const QUESTION: &str = "\
 import json, os, site, sys, sysconfig
 real = os.path.realpath(sys.executable)
@@ -54,6 +55,17 @@ pub fn overlay_for(tools: &Path, outer: &Path) -> PathBuf {
 /// The interpreter of the environment at `prefix`.
 pub fn interpreter_of(prefix: &Path) -> Option<PathBuf> {
     find_in(&[prefix.join("bin"), prefix.join("Scripts"), prefix.into()], &["python"])
+}
+
+/// The environment that a path is, or is a program of, with its `site-packages` folders.
+pub fn environment_around(path: &Path) -> Option<(PathBuf, Vec<PathBuf>)> {
+    let is_environment =
+        |dir: &&Path| ["pyvenv.cfg", "conda-meta"].iter().any(|it| dir.join(it).exists());
+    let prefix = path.ancestors().take(3).find(is_environment)?;
+    let is_version = |dir: &fs::DirEntry| matches(dir.file_name().as_encoded_bytes(), INTERPRETERS);
+    let versions = entries(&prefix.join("lib")).filter(is_version).map(|dir| dir.path());
+    let libraries = versions.chain([prefix.join("Lib")]);
+    Some((prefix.into(), libraries.map(|dir| dir.join("site-packages")).collect()))
 }
 
 /// The first of these programs in the first folder that has one.
@@ -157,7 +169,7 @@ impl Python {
             Relocation::new(if is_venv { &self.prefix } else { Path::new("") }, overlay);
         let own = self.scripts.last().into_iter().flat_map(|dir| entries(dir));
         let is_python = |file: &fs::DirEntry| {
-            matches(file.file_name().as_encoded_bytes(), &["python*", "pypy*"])
+            matches(file.file_name().as_encoded_bytes(), INTERPRETERS)
                 && (is_venv || os::resolve(&file.path()).is_ok_and(|real| real == self.real))
         };
         for python in own.filter(is_python) {

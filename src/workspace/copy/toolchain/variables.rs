@@ -74,12 +74,12 @@ impl Setting<'_> {
 
     /// Makes the `overlay` that a link in the copy leads to, in place of the environment at `prefix`.
     pub fn overlay_linked(&mut self, prefix: &Path, overlay: &Path) -> io::Result<()> {
-        if !python::HAS_OVERLAYS {
-            self.exposed = Some(prefix.into());
-            return Ok(());
+        let program = python::interpreter_of(prefix).filter(|_| python::HAS_OVERLAYS);
+        match program.and_then(|program| self.ask(&program)) {
+            Some(python) => python.overlay(overlay, &self.relocation)?,
+            None => self.exposed = Some(prefix.into()),
         }
-        let python = python::interpreter_of(prefix).and_then(|program| self.ask(&program));
-        python.map_or(Ok(()), |python| python.overlay(overlay, &self.relocation))
+        Ok(())
     }
 
     /// Puts overlays in the place of the Python on `PATH` and of the active environment.
@@ -96,15 +96,17 @@ impl Setting<'_> {
         let programs = [(on_path.clone(), true), (of_active.filter(|it| !is_same(it)), false)];
         for (program, is_on_path) in programs {
             let Some(program) = program.filter(|it| self.is_outside(it)) else { continue };
-            let Some(python) = self.ask(&program) else {
-                continue;
-            };
-            if !python::HAS_OVERLAYS {
-                if python::imports_project(&python.sites, &self.relocation) {
-                    self.exposed = Some(python.prefix);
+            let python = match self.ask(&program) {
+                Some(python) if python::HAS_OVERLAYS => python,
+                answer => {
+                    let known = answer.map(|python| (python.prefix, python.sites));
+                    let environment = known.or_else(|| python::environment_around(&program));
+                    let leads_back =
+                        environment.filter(|(_, it)| python::imports_project(it, &self.relocation));
+                    self.exposed = leads_back.map(|(prefix, _)| prefix).or(self.exposed.take());
+                    continue;
                 }
-                continue;
-            }
+            };
             let overlay = python::overlay_for(self.tools, &python.prefix);
             python.overlay(&overlay, &self.relocation)?;
             if active.iter().chain(&conda).any(|prefix| program.starts_with(prefix)) {
@@ -121,7 +123,8 @@ impl Setting<'_> {
     pub fn hazard(&self) -> Option<String> {
         let prefix = self.exposed.as_ref()?.display();
         Some(format!(
-            "the Python environment {prefix} is outside the project. Make one inside the project"
+            "the Python environment {prefix} is outside the project and can have no overlay. Make one \
+             inside the project"
         ))
     }
 
