@@ -18,6 +18,7 @@ pub fn change(root: &Path, step: &Value) -> Option<io::Result<()>> {
         "rename" => roomy(2).and_then(|to| fs::rename(path(1), to)),
         "mkdir" => fs::create_dir_all(path(1)),
         "chmod" => set_mode(&path(1), u32::from_str_radix(step[2].as_str()?, 8).ok()?),
+        "hardlink" => roomy(1).and_then(|link| fs::hard_link(path(2), link)),
         #[cfg(unix)]
         "symlink" => roomy(1).and_then(|link| std::os::unix::fs::symlink(name(&step[2]), link)),
         _ => return None,

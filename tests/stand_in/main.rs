@@ -24,6 +24,7 @@
 //! | `delete PATH`, `rename FROM TO`, `mkdir PATH` | Changes files with a command |
 //! | `chmod PATH OCTAL` | The same; Windows keeps only whether the owner may write |
 //! | `symlink PATH TARGET` | The same, on Unix only |
+//! | `hardlink PATH TARGET` | Gives a file a second name; only inside `quietly` |
 //! | `run PROGRAM ARGUMENT…` | Really runs a program, which must succeed |
 //! | `require PATH` | Exits with 1, naming the path, unless it exists |
 //! | `play FILE` | Plays the script in a file, for one too long for a prompt |

@@ -20,6 +20,7 @@ mod cli;
 mod cli_terminal;
 mod cli_usage;
 mod clock;
+mod copies;
 mod databases;
 mod diff;
 mod discarding;

@@ -2,6 +2,7 @@
 //! replies that check themselves ([`Reply`]), and what agy was given ([`Process`]).
 
 mod cli;
+mod dice;
 #[path = "../../stand_in/disk.rs"]
 mod disk;
 #[path = "../../stand_in/format.rs"]
@@ -26,11 +27,12 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 pub use cli::Printed;
+pub use dice::Dice;
 pub use format::Entry;
 #[cfg(windows)]
 pub use job_object::JobObject;
 pub use process::Process;
-pub use project::{by_command, git_step, lines_with, repository};
+pub use project::{by_command, edit_in, git_step, lines_with, repository};
 pub use reply::Reply;
 pub use serde_json::{Value, json};
 pub use server::{LEGACY, MODERN, Server};

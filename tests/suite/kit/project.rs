@@ -32,6 +32,15 @@ pub fn repository(steps: Value) -> (World, Server) {
     (world, server)
 }
 
+/// Plays the stand-in's file steps in any folder.
+#[track_caller]
+pub fn edit_in(folder: impl AsRef<Path>, steps: Value) {
+    for step in steps.as_array().unwrap() {
+        let done = disk::change(folder.as_ref(), step);
+        assert!(matches!(done, Some(Ok(()))), "{step}: {done:?}");
+    }
+}
+
 /// Twenty numbered lines, some of them replaced: edits far apart merge.
 pub fn lines_with(edits: &[(usize, &str)]) -> String {
     let mut lines: Vec<_> = (0..20).map(|number| format!("line {number}\n")).collect();
@@ -43,10 +52,7 @@ impl World {
     /// Plays the stand-in's file steps in the project, as its user.
     #[track_caller]
     pub fn edit(&self, steps: Value) {
-        for step in steps.as_array().unwrap() {
-            let done = disk::change(Path::new(&self.project), step);
-            assert!(matches!(done, Some(Ok(()))), "{step}: {done:?}");
-        }
+        edit_in(&self.project, steps);
     }
 
     pub fn try_git(&self, words: &str) -> Output {

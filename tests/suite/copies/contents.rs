@@ -1,0 +1,227 @@
+//! What comes along into a copy, and what does not.
+
+use super::*;
+
+#[test]
+fn ignored_and_large_files_come_along_but_not_caches_or_other_version_control() {
+    let (world, server) = project(json!([]));
+    let (left_out, kept) =
+        (["src/__pycache__", ".hg", ".jj"], format!(".venv/{SITE}/__pycache__/a.pyc"));
+    world.edit(left_out.iter().map(|name| json!(["write", format!("{name}/x"), "x"])).collect());
+    world.edit(json!([
+        ["write", ".env", "KEY=1"],
+        ["write", "dist/app.js", "x"],
+        ["write", "node_modules/pad/index.js", "x"],
+        ["write", kept, "x"],
+        ["write", "large", "sixteen letters.", 17 << 16],
+        ["write", "tool", "x"],
+        ["chmod", "tool", "555"],
+        ["mkdir", "build/empty"]
+    ]));
+    let expected =
+        left_out.iter().fold(world.tree().without(".git"), |tree, name| tree.without(name));
+    let copy = Visit::new(&world, &server);
+    Tree::of(&copy.dir).without(".git").assert_is(&expected);
+    copy.end().succeeded().changed(&[]).lacks("warnings");
+}
+
+#[cfg(unix)]
+#[test]
+fn pipes_are_left_out_and_not_waited_for() {
+    let (world, server) = project(json!([]));
+    Printed::by(world.command_for("mkfifo").args(["pipe", "pipe.log"])).exits(0);
+    let first = Visit::new(&world, &server);
+    assert!(!first.has("pipe") && !first.has("pipe.log"));
+    first.edit(json!([["delete", "a"]]));
+    Printed::by(world.command_for("mkfifo").args([first.path("a"), first.path("left")])).exits(0);
+    let second = first.next();
+    assert!(!second.has("left") && second.read("a") == "mine\n");
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn cargos_dependencies_are_seeded_once_and_then_the_copys_own() {
+    let (world, server) = cargo_project();
+    let seeded = "target/debug/deps/app-1";
+    backdate(world.path(&format!("project/{seeded}")), 2);
+    let first = Visit::new(&world, &server);
+    assert_eq!(modified(first.path(seeded)), modified(world.path(&format!("project/{seeded}"))));
+    assert!(first.has("target/debug/.fingerprint/app-1/bin-app"));
+    assert!(!first.has("target/debug/incremental/app-1"));
+    let own = ["deps/new", ".fingerprint/new/lib", "build/new/out"]
+        .map(|name| format!("target/debug/{name}"));
+    first.edit(own.iter().map(|name| json!(["write", name, "x"])).collect());
+    let second = first.next_after(|_| {
+        world
+            .edit(json!([["write", seeded, "\0rebuilt"], ["write", "target/doc/index.html", "x"]]));
+    });
+    assert!(own.iter().all(|name| second.has(name)) && second.has("target/doc/index.html"));
+    assert_eq!(second.read(seeded), "\0mine");
+}
+
+/// A file that takes no room in the project.
+#[cfg(unix)]
+fn sparse(world: &World, name: &str, bytes: u64) {
+    let path = world.write(&format!("project/{name}"), "");
+    fs::File::options().write(true).open(path).unwrap().set_len(bytes).unwrap();
+}
+
+#[cfg(unix)]
+#[test]
+fn ignored_paths_come_smallest_first_up_to_a_gibibyte_and_the_rest_is_named() {
+    let (world, server) = project(json!([["write", "dist/small", "x"], ["write", "z.log", "x"]]));
+    sparse(&world, "build/huge", 1 << 30);
+    sparse(&world, "__pycache__/huge", 2 << 30);
+    let copy = Visit::new(&world, &server);
+    assert!(copy.has("dist/small") && copy.has("z.log") && !copy.has("build/huge"));
+    let job = copy.end().succeeded().changed(&[]);
+    assert_warned(&job, &["build", ".worktreeinclude"], &["dist", "z.log", "__pycache__"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn dependencies_and_what_worktreeinclude_lists_come_whatever_their_size() {
+    let (world, server) = project(json!([["write", ".worktreeinclude", "# Data\n/build/\n"]]));
+    let names = ["build/huge", "node_modules/pad/huge"];
+    names.iter().for_each(|name| sparse(&world, name, (1 << 30) + 1));
+    sparse(&world, "unlisted.log", 2 << 30);
+    let copy = Visit::new(&world, &server);
+    for name in names {
+        assert_eq!(fs::metadata(copy.path(name)).unwrap().len(), (1 << 30) + 1);
+    }
+    assert!(!copy.has("unlisted.log"));
+    assert_warned(&copy.end().succeeded(), &["unlisted.log"], &["build", "node_modules"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_unreadable_cache_is_passed_over_in_silence() {
+    let world = World::new();
+    fill(
+        &world,
+        json!([
+            ["write", ".git/info/exclude", ".mypy_cache\n"],
+            ["write", ".mypy_cache/3.12/a.json", "x"],
+            ["write", "node_modules/.cache/babel/a", "x"],
+            ["write", "node_modules/pad/index.js", "x"]
+        ]),
+    );
+    let locked = [".mypy_cache/3.12/a.json", "node_modules/.cache"];
+    world.edit(locked.iter().map(|name| json!(["chmod", name, "000"])).collect());
+    let server = unprivileged(&world);
+    let copy = Visit::new(&world, &server).next();
+    assert!(copy.has("node_modules/pad/index.js"));
+    copy.end().succeeded().changed(&[]).lacks("warnings");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn unreadable_source_is_named_and_not_taken_for_deleted() {
+    let world = World::new();
+    fill(&world, json!([["write", "locked.py", "x"], ["write", "closed/b", "x"]]));
+    world.edit(json!([["chmod", "locked.py", "000"], ["chmod", "closed", "000"]]));
+    let server = unprivileged(&world);
+    let job = server.run(plain!("isolate": true)).succeeded().changed(&[]);
+    assert_warned(&job, &["locked.py", "closed"], &[]);
+}
+
+#[test]
+fn a_cache_that_a_build_has_locked_fails_no_job() {
+    let (world, server) = cargo_project();
+    let _held = ["target/debug/.cargo-lock", "node_modules/.cache/lock"].map(|name| {
+        let file = fs::File::open(world.write(&format!("project/{name}"), "busy")).unwrap();
+        file.lock().unwrap();
+        file
+    });
+    let steps = json!([["require", "target/debug/deps/app-1"], ["say", "Done."]]);
+    server.run(task!(steps, "isolate": true)).succeeded().lacks("warnings");
+}
+
+#[cfg(unix)]
+#[test]
+fn links_lead_into_the_copy_or_to_the_same_place_outside() {
+    let (world, server) = project(json!([["write", "packages/ui/index.js", "x"]]));
+    world.write("data/set", "theirs");
+    world.edit(json!([
+        ["symlink", "node_modules/relative", "../packages/ui"],
+        ["symlink", "node_modules/absolute", world.path("project/packages/ui")],
+        ["symlink", "node_modules/roundabout", "../../project/packages/ui"],
+        ["symlink", "node_modules/dangling", "../nothing"],
+        ["symlink", "dist/data", "../../data"]
+    ]));
+    let copy = Visit::new(&world, &server);
+    let real = |name: &str| fs::canonicalize(copy.path(name)).unwrap();
+    for name in ["relative", "absolute", "roundabout"] {
+        assert_eq!(real(&format!("node_modules/{name}")), real("packages/ui"), "{name}");
+    }
+    assert!(copy.has("node_modules/dangling"));
+    assert_eq!(fs::read_link(copy.path("dist/data")).unwrap(), Path::new(&world.path("data")));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_install_or_build_through_a_link_to_outside_stays_in_the_copy() {
+    let (world, server) = project(json!([["write", "Cargo.toml", ""]]));
+    let files = ["node_modules/pad/index.js", "target/debug/.cargo-lock", "build/CMakeCache.txt"];
+    for file in files {
+        world.write(&format!("shared/{file}"), "mine");
+        let folder = file.split('/').next().unwrap();
+        world.edit(json!([["symlink", folder, world.path(&format!("shared/{folder}"))]]));
+    }
+    let before = Tree::of(world.path("shared"));
+    let mut copy = Visit::new(&world, &server);
+    for _ in ["new", "reused"] {
+        assert_eq!(copy.read(files[0]), "mine");
+        assert!(!copy.has(files[1]) && !copy.has(files[2]));
+        copy.edit(files.iter().map(|file| json!(["write", file, "the job's"])).collect());
+        Tree::of(world.path("shared")).assert_is(&before);
+        copy = copy.next();
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn siblings_that_the_project_names_stand_beside_the_copy() {
+    let (world, server) = project(json!([
+        ["write", "Cargo.toml", "[dependencies]\nx = { path = \"../crate\" }\n"],
+        ["write", "web/package.json", r#"{"dependencies": {"x": "file:../../package"}}"#],
+        ["write", "go.mod", "module app\nreplace example.invalid/x => ../module\n"],
+        ["write", "pyproject.toml", "[tool.uv.sources]\nx = { path = '../wheel' }\n"],
+        ["write", "CMakeLists.txt", "add_subdirectory(../library library)\n"],
+        ["symlink", "link", "../linked/file"]
+    ]));
+    let named = ["crate", "package", "module", "wheel", "library", "linked", "added"];
+    for name in named.iter().chain(&["unrelated"]) {
+        world.write(&format!("{name}/file"), name);
+    }
+    let first = Visit::with(&world, &server, json!({"add_dirs": [world.path("added")]}));
+    named.iter().for_each(|name| assert_eq!(first.read(&format!("../{name}/file")), *name));
+    assert!(!first.has("../unrelated") && first.git("status --porcelain").is_empty());
+    first.end().succeeded().changed(&[]);
+    let second = first.next();
+    assert!(second.has("../crate/file") && !second.has("../added"));
+    assert!(world.exists("added/file"));
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn what_a_job_left_beside_its_copy_does_not_reach_the_next() {
+    let (world, server) = project(json!([]));
+    let first = Visit::new(&world, &server);
+    first.edit(json!([
+        ["write", "../node_modules/pad/index.js", "x"],
+        ["write", "../conftest.py", "x"]
+    ]));
+    let second = first.next();
+    assert!(!second.has("../node_modules") && !second.has("../conftest.py"));
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn a_dependency_further_away_than_a_sibling_is_named() {
+    let (world, server) = setup();
+    world.write("distant/Cargo.toml", "");
+    world.write("project/app/Cargo.toml", "[dependencies]\nx = { path = \"../../distant\" }\n");
+    let job = server.run(plain!("isolate": true, "cwd": world.path("project/app")));
+    assert_warned(&job.succeeded(), &["distant"], &[]);
+}

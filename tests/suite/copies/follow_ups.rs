@@ -1,0 +1,77 @@
+//! Which copy a follow-up gets, and what is in it.
+
+use super::*;
+
+const INSTALLED: &str = "node_modules/pad/index.js";
+
+/// A finished job that changed source and installed a package.
+fn installing<'a>(world: &'a World, server: &'a Server) -> (Visit<'a>, Reply) {
+    let copy = Visit::new(world, server);
+    copy.edit(json!([["write", "one", "1"], ["delete", "a"], ["write", INSTALLED, "x"]]));
+    let job = copy.end().succeeded().changed(&["a", "one"]);
+    (copy, job)
+}
+
+#[test]
+fn a_follow_up_on_unapplied_work_keeps_what_it_installed() {
+    let (world, server) = project(json!([]));
+    let (first, job) = installing(&world, &server);
+    let second = Visit::after(&world, &server, &job);
+    assert_eq!(second.dir, first.dir);
+    assert!(second.has(INSTALLED) && second.has("one") && !second.has("a"));
+    second.end().succeeded().changed(&[]);
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn each_of_two_conversations_gets_its_own_copy_back() {
+    let (world, server) = project(json!([]));
+    let copies = ["one", "two"].map(|name| (name, Visit::new(&world, &server)));
+    for (name, copy) in &copies {
+        copy.edit(json!([["write", name, "x"], ["write", INSTALLED, name]]));
+        copy.end().succeeded();
+    }
+    for (name, copy) in &copies {
+        let next = Visit::after(&world, &server, &copy.job);
+        assert_eq!(next.read(INSTALLED), *name);
+        next.end().succeeded();
+    }
+}
+
+#[test]
+fn after_another_job_used_its_copy_a_follow_up_has_its_own_work_and_none_of_that_jobs() {
+    let (world, server) = project(json!([]));
+    let (first, job) = installing(&world, &server);
+    let other = first.next();
+    other.assert_mirrors_project();
+    other.edit(json!([["write", "other", "x"], ["write", "dist/other", "x"]]));
+    other.end().succeeded();
+    let second = Visit::after(&world, &server, &job);
+    assert_eq!(second.git("status --porcelain --ignored"), " D a\n?? one\n");
+    server.apply(&second.end().succeeded().changed(&[])).is("files", json!(["a", "one"]));
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn work_written_into_a_synced_copy_reaches_no_later_job() {
+    let (world, server) = project(json!([]));
+    await_trust(&world);
+    let (first, job) = installing(&world, &server);
+    first.next().end().succeeded();
+    let second = Visit::after(&world, &server, &job);
+    assert!(second.has("one"));
+    second.next().assert_mirrors_project();
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn after_apply_or_discard_a_follow_up_sees_the_project_as_it_now_is() {
+    for tool in ["antigravity_job_apply", "antigravity_job_discard"] {
+        let (world, server) = project(json!([]));
+        let (_, job) = installing(&world, &server);
+        let reply = server.call(tool, json!({"job_id": job.id()}));
+        assert_ne!(reply.envelope["isError"], true, "{}", *reply);
+        world.edit(json!([["write", "later", "mine"]]));
+        Visit::after(&world, &server, &job).assert_mirrors_project();
+    }
+}
