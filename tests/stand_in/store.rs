@@ -155,8 +155,9 @@ fn append_line(path: &Path, line: &Value) {
         .unwrap();
 }
 
+/// A job may have removed its own folder.
 fn workspace_uri() -> String {
-    uri(&env::current_dir().unwrap())
+    uri(&env::current_dir().unwrap_or_default())
 }
 
 fn seconds() -> Vec<u8> {

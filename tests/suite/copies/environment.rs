@@ -171,6 +171,7 @@ fn a_follow_up_keeps_what_it_installed_in_the_overlay() {
     first.edit(json!([["write", "b", "x"], ["write", installed(&first), "x"]]));
     let second = Visit::after(&world, &server, &first.end().succeeded());
     assert!(Path::new(&installed(&second)).exists());
+    assert!(!world.exists(&format!("env/{SITE}/extra.py")));
 }
 
 #[cfg(unix)]

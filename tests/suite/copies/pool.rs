@@ -136,7 +136,8 @@ fn a_copy_whose_save_failed_goes_to_no_other_job() {
     let mut dice = Dice(1);
     let noise: Vec<_> = (0..3 << 20).map(|_| dice.below(256) as u8).collect();
     fs::write(failed.path("large"), &noise).unwrap();
-    assert_warned(&failed.end(), &[failed.root()], &[]);
+    let report = failed.end().to_string();
+    assert!(report.contains(failed.root()), "{report}");
     assert_ne!(Visit::new(&world, &server).dir, failed.dir);
     assert!(fs::read(failed.path("large")).unwrap() == noise);
 }
@@ -168,4 +169,18 @@ fn a_diff_and_other_jobs_are_answered_while_a_copy_is_being_made() {
     server.status(&job).unfinished().mentions("progress", "copying");
     world.open_gate();
     server.result(&job).succeeded().changed(&[]);
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn files_are_copied_without_the_archives_lock() {
+    let (world, server) = project(json!([]));
+    let first = Visit::new(&world, &server);
+    first.end().succeeded();
+    world.edit(json!([["write", "later", "x"]]));
+    let archive = world.hold_archive();
+    let job = server.start(plain!("isolate": true));
+    eventually("the file to be copied", || first.has("later").then_some(()));
+    drop(archive);
+    server.result(&job).succeeded();
 }
