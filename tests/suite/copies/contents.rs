@@ -6,7 +6,7 @@ use super::*;
 fn ignored_and_large_files_come_along_but_not_caches_or_other_version_control() {
     let (world, server) = project(json!([]));
     let (left_out, kept) =
-        (["src/__pycache__", ".hg", ".jj"], format!(".venv/{SITE}/__pycache__/a.pyc"));
+        (["src/__pycache__", ".hg", ".jj"], format!(".venv/{SITE}/pad/__pycache__/a.pyc"));
     world.edit(left_out.iter().map(|name| json!(["write", format!("{name}/x"), "x"])).collect());
     world.edit(json!([
         ["write", ".env", "KEY=1"],
@@ -50,7 +50,7 @@ fn cargos_dependencies_are_seeded_once_and_then_the_copys_own() {
     assert!(!first.has("target/debug/incremental/app-1"));
     let own = ["deps/new", ".fingerprint/new/lib", "build/new/out"]
         .map(|name| format!("target/debug/{name}"));
-    first.edit(own.iter().map(|name| json!(["write", name, "x"])).collect());
+    first.edit(writing(&own, "x"));
     let second = first.next_after(|_| {
         world
             .edit(json!([["write", seeded, "\0rebuilt"], ["write", "target/doc/index.html", "x"]]));
@@ -155,14 +155,14 @@ fn links_lead_into_the_copy_or_to_the_same_place_outside() {
         assert_eq!(real(&format!("node_modules/{name}")), real("packages/ui"), "{name}");
     }
     assert!(copy.has("node_modules/dangling"));
-    assert_eq!(fs::read_link(copy.path("dist/data")).unwrap(), Path::new(&world.path("data")));
+    assert_eq!(real("dist/data"), Path::new(&world.path("data")));
 }
 
 #[cfg(unix)]
 #[test]
 fn an_install_or_build_through_a_link_to_outside_stays_in_the_copy() {
     let (world, server) = project(json!([["write", "Cargo.toml", ""]]));
-    let files = ["node_modules/pad/index.js", "target/debug/.cargo-lock", "build/CMakeCache.txt"];
+    let files = ["node_modules/pad/index.js", "target/.rustc_info.json", "build/CMakeCache.txt"];
     for file in files {
         world.write(&format!("shared/{file}"), "mine");
         let folder = file.split('/').next().unwrap();
@@ -173,10 +173,19 @@ fn an_install_or_build_through_a_link_to_outside_stays_in_the_copy() {
     for _ in ["new", "reused"] {
         assert_eq!(copy.read(files[0]), "mine");
         assert!(!copy.has(files[1]) && !copy.has(files[2]));
-        copy.edit(files.iter().map(|file| json!(["write", file, "the job's"])).collect());
+        copy.edit(writing(&files, "the job's"));
         Tree::of(world.path("shared")).assert_is(&before);
         copy = copy.next();
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_target_link_to_an_outside_folder_is_left_out_before_the_first_build_too() {
+    let (world, server) = project(json!([["write", "Cargo.toml", ""]]));
+    world.edit(json!([["symlink", "target", world.dir("shared")]]));
+    Visit::new(&world, &server).edit(json!([["write", "target/debug/app", "the job's"]]));
+    assert!(!world.exists("shared/debug"));
 }
 
 #[cfg(unix)]
@@ -193,6 +202,16 @@ fn siblings_that_the_project_names_stand_beside_the_copy() {
     let named = ["crate", "package", "module", "wheel", "library", "linked", "added"];
     for name in named.iter().chain(&["unrelated"]) {
         world.write(&format!("{name}/file"), name);
+    }
+    for manifest in [
+        "crate/Cargo.toml",
+        "package/package.json",
+        "module/go.mod",
+        "wheel/pyproject.toml",
+        "library/CMakeLists.txt",
+        "unrelated/Cargo.toml",
+    ] {
+        world.write(manifest, "");
     }
     let first = Visit::with(&world, &server, json!({"add_dirs": [world.path("added")]}));
     named.iter().for_each(|name| assert_eq!(first.read(&format!("../{name}/file")), *name));

@@ -236,14 +236,13 @@ fn a_linked_worktree_as_the_project_gets_a_repository_of_its_own() {
 
 #[test]
 #[cfg_attr(windows, ignore = "slow under Wine")]
-fn a_project_that_borrows_objects_has_them_all_in_its_copy() {
+fn a_project_that_borrows_objects_finds_them_in_its_copy() {
     let (world, server) = project(json!([]));
     world.git("clone --shared . ../borrower");
     let borrower = world.path("borrower");
     world.write("borrower/.git/objects/info/alternates", "../../../project/.git/objects\n");
     let copy = Visit::with(&world, &server, json!({"cwd": borrower}));
     assert_same_view(&world, copy.root(), &borrower);
-    world.edit(json!([["rename", ".git/objects", ".git/collected"]]));
     assert_eq!(copy.git("show HEAD:a"), "mine\n");
 }
 

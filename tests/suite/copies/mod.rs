@@ -47,6 +47,7 @@ fn cargo_project() -> (World, Server) {
     project(json!([
         ["write", "Cargo.toml", "[package]\nname = \"app\"\n"],
         ["write", "src/main.rs", "fn main() {}\n"],
+        ["write", "target/.rustc_info.json", "{}"],
         ["write", "target/debug/.cargo-lock", ""],
         ["write", "target/debug/.fingerprint/app-1/bin-app", "mine"],
         ["write", "target/debug/deps/app-1", "\0mine"],
@@ -56,18 +57,25 @@ fn cargo_project() -> (World, Server) {
 }
 
 /// Makes a Python environment in which the project is installed as editable, and returns its path.
-/// Its `python` only says how it was called.
+/// Its `python` answers the server's question about it, and otherwise says how it was called.
 fn venv(world: &World, name: &str) -> String {
     let folder = world.dir(name);
     let python = format!("{BIN}/python{}", std::env::consts::EXE_SUFFIX);
     let base = world.dir("base/bin");
     let config = format!("home = {base}\ninclude-system-site-packages = false\nversion = 3.12.1\n");
     let tool = format!("#!{}\nimport pytest\n", world.path(&format!("{name}/{python}")));
+    let answer = json!({
+        "prefix": folder, "real": format!("{base}/python"), "version": "3.12.1", "home": base,
+        "library": "python3.12", "sites": [format!("{folder}/{SITE}")],
+        "scripts": [format!("{folder}/bin")]
+    });
+    let program =
+        format!("#!/bin/sh\ncase $1 in -I) echo '{answer}';; *) echo \"python is $0\";; esac\n");
     edit_in(
         &folder,
         json!([
             ["write", "pyvenv.cfg", config],
-            ["write", python, "#!/bin/sh\necho \"python is $0\"\n"],
+            ["write", python, program],
             ["chmod", python, "755"],
             ["write", format!("{BIN}/pytest"), tool],
             ["chmod", format!("{BIN}/pytest"), "755"],
@@ -96,7 +104,7 @@ fn stalling(world: &World) -> Server {
     let [work, stalled, gate] = [WORK, "stalled", "gate"].map(|name| world.path(name));
     let text = format!(
         "#!/bin/sh\nPATH=/usr/bin:/bin\ncase \"$(pwd) $*\" in *'{work}'/*)\n\
-         : > '{stalled}'; until [ -e '{gate}' ] || [ ! -e '{stalled}' ]; do sleep 0.01; done\n\
+         : > '{stalled}'; until [ -e '{gate}' ] || [ ! -e '{stalled}' ]; do sleep 0.05; done\n\
          esac\nexec git \"$@\"\n"
     );
     let (draft, programs) = (world.write("git.sh", &text), world.dir("programs"));
@@ -111,6 +119,17 @@ fn start_stalled(world: &World, server: &Server) -> Reply {
     let job = server.start(plain!("isolate": true));
     eventually("git to run in the copy", || world.exists("stalled").then_some(()));
     job
+}
+
+/// Enough ignored files to keep a sync busy for a moment.
+#[cfg(unix)]
+fn bulk() -> Vec<String> {
+    (0..600).map(|n| format!("build/{}/{n}", n % 20)).collect()
+}
+
+/// The steps that put this text in each file.
+fn writing<T: AsRef<str>>(names: &[T], text: &str) -> Value {
+    names.iter().map(|name| json!(["write", name.as_ref(), text])).collect()
 }
 
 fn modified(path: impl AsRef<Path>) -> SystemTime {

@@ -95,10 +95,10 @@ fn a_windows_launcher_is_rewritten_and_another_program_with_the_path_is_named() 
         ["write", ".venv/Scripts/plain.exe", "MZ\0"]
     ]));
     let copy = Visit::new(&world, &server);
-    assert_eq!(
-        copy.read(".venv/Scripts/tool.exe"),
-        launcher(copy.path(".venv/Scripts/python.exe"))
-    );
+    // The line may gain quotes, and end in either way.
+    let bare = |text: String| text.replace(['"', '\r'], "");
+    let expected = launcher(copy.path(".venv/Scripts/python.exe"));
+    assert_eq!(bare(copy.read(".venv/Scripts/tool.exe")), bare(expected));
     assert!(copy.has(".venv/Scripts/plain.exe") && !copy.has(".venv/Scripts/odd.exe"));
     assert_warned(&copy.end().succeeded(), &["odd.exe"], &["tool.exe", "plain.exe"]);
 }

@@ -24,7 +24,7 @@ fn a_copy_is_taken_for_a_job_and_idle_by_the_time_of_its_result() {
 #[test]
 fn only_what_differs_is_written_again() {
     let same = ["src/main.rs", "node_modules/pad/index.js", ".env", "dist/where"];
-    let (world, server) = project(same.iter().map(|name| json!(["write", name, "x"])).collect());
+    let (world, server) = project(writing(&same, "x"));
     world.edit(json!([["write", "dist/where", world.project]]));
     await_trust(&world);
     let first = Visit::new(&world, &server);
@@ -171,16 +171,23 @@ fn a_diff_and_other_jobs_are_answered_while_a_copy_is_being_made() {
     server.result(&job).succeeded().changed(&[]);
 }
 
+#[cfg(unix)]
 #[test]
-#[cfg_attr(windows, ignore = "slow under Wine")]
 fn files_are_copied_without_the_archives_lock() {
-    let (world, server) = project(json!([]));
-    let first = Visit::new(&world, &server);
-    first.end().succeeded();
-    world.edit(json!([["write", "later", "x"]]));
-    let archive = world.hold_archive();
-    let job = server.start(plain!("isolate": true));
-    eventually("the file to be copied", || first.has("later").then_some(()));
-    drop(archive);
-    server.result(&job).succeeded();
+    let names = bulk();
+    let (world, server) = project(writing(&names, "mine"));
+    let copy = Visit::new(&world, &server);
+    copy.end().succeeded();
+    // A sync that ends before the test has looked shows nothing, and is followed by another.
+    eventually("the lock to be free in mid-sync", || {
+        copy.edit(writing(&names, "left"));
+        let job = server.start(plain!("isolate": true));
+        let any = |text| names.iter().any(|name| copy.holds(name, text));
+        eventually("the sync to begin", || any("mine").then_some(()));
+        let archive = world.hold_archive();
+        let is_under_way = any("left");
+        drop(archive);
+        server.result(&job).succeeded();
+        is_under_way.then_some(())
+    });
 }

@@ -64,7 +64,7 @@ fn change(world: &World, dice: &mut Dice, root: &Path, count: usize) {
 }
 
 fn action(world: &World, dice: &mut Dice, root: &Path) -> Option<Value> {
-    let tree = Tree::of(root).without(".git").without(".gitignore");
+    let tree = Tree::of(root).without(".git").without(".gitignore").without("build");
     let paths = |wanted: fn(&Node) -> bool| -> Vec<String> {
         let fitting = tree.0.iter().filter(|(_, node)| wanted(node));
         fitting.map(|(path, _)| String::from_utf8_lossy(path).into()).collect()
@@ -173,28 +173,21 @@ fn a_reused_copy_equals_a_new_one() {
 
 #[test]
 fn so_does_one_whose_runner_was_killed_in_mid_sync() {
-    const FILES: usize = 600;
     let Game { server, world, dice, .. } = &mut Game::new(100);
-    let name = |n: usize| format!("build/{}/{n}", n % 20);
-    let bulk = |text: &str| (0..FILES).map(|n| json!(["write", name(n), text])).collect();
-    world.edit(bulk("mine"));
+    // However late the kill comes, this server's job cannot get as far as agy's prompt.
+    let (stalling, names) = (stalling(world), bulk());
+    world.edit(writing(&names, "mine"));
     await_trust(world);
     let mut copy = Visit::new(world, server);
     for round in 0..5 {
         println!("round {round}");
         change(world, dice, &copy.dir, 12);
         copy.end().succeeded();
-        copy.edit(bulk("left"));
+        copy.edit(writing(&names, "left"));
         change(world, dice, Path::new(&world.project), 8);
-        // However late the kill comes, the job cannot get as far as agy's prompt.
-        let archive = world.hold_archive();
-        let job = server.start(plain!("isolate": true));
-        let watched = copy.path(&name(dice.below(FILES)));
-        eventually("the sync to reach a file", || {
-            (!fs::read(&watched).is_ok_and(|text| text == b"left")).then_some(())
-        });
+        let (job, watched) = (stalling.start(plain!("isolate": true)), dice.pick(&names).unwrap());
+        eventually("the sync to reach a file", || (!copy.holds(&watched, "left")).then_some(()));
         world.kill_runner(&job);
-        drop(archive);
         server.result(&job).failed("interrupted");
         change(world, dice, Path::new(&world.project), 4);
         copy = assert_like_new(world, server);

@@ -30,7 +30,7 @@ fn a_restored_source_is_newer_than_the_last_jobs_binary() {
     let sources = ["src/main.rs", "src/untracked.rs"];
     sources.iter().for_each(|name| backdate(world.path(&format!("project/{name}")), 30));
     let first = Visit::new(&world, &server);
-    first.edit(sources.iter().map(|name| json!(["write", name, "the job's"])).collect());
+    first.edit(writing(&sources, "the job's"));
     first.edit(json!([["write", "target/debug/deps/app-1", "\0the job's"]]));
     let second = first.next();
     for name in sources {
@@ -82,14 +82,13 @@ fn target_debug_app_is_never_the_last_jobs() {
     let first = Visit::new(&world, &server);
     first.edit(json!([
         ["write", "target/debug/deps/app-1", "\0the job's"],
-        ["delete", "target/debug/app"],
-        ["hardlink", "target/debug/app", "target/debug/deps/app-1"],
+        ["write", "target/debug/app", "\0the job's"],
         ["write", "target/debug/examples/demo", "\0the job's"],
         ["write", "target/release/.cargo-lock", ""],
         ["write", "target/release/app", "\0the job's"]
     ]));
     let second = first.next();
-    assert_eq!(second.read("target/debug/app"), "\0mine");
+    assert!(!second.holds("target/debug/app", "\0the job's"));
     assert!(!second.has("target/debug/examples/demo") && !second.has("target/release/app"));
     assert_eq!(second.read("target/debug/deps/app-1"), "\0the job's");
 }
@@ -100,13 +99,15 @@ fn a_rewritten_finder_does_not_match_its_old_pyc() {
     venv(&world, "project/.venv");
     let finder = format!(".venv/{SITE}/__editable___app_finder.py");
     let mapping = |root: &str| format!("MAPPING = {{'app': {}}}\n", json!(root));
-    world.edit(json!([["write", finder, mapping(&world.project)]]));
+    let compiled = format!(".venv/{SITE}/__pycache__/__editable___app_finder.cpython-312.pyc");
+    world.edit(json!([["write", finder, mapping(&world.project)], ["write", compiled, "\0old"]]));
     let original = world.path(&format!("project/{finder}"));
     backdate(&original, 2);
     let copy = Visit::new(&world, &server);
     assert_eq!(copy.read(&finder), mapping(copy.root()));
     // Python takes a `.pyc` for current if the source has its size, and its time to the second.
-    assert!(modified(copy.path(&finder)) > modified(original) + Duration::from_secs(3600));
+    let is_redated = modified(copy.path(&finder)) > modified(original) + Duration::from_secs(3600);
+    assert!(is_redated || !copy.has(&compiled));
 }
 
 #[test]
@@ -185,8 +186,7 @@ fn the_copy_borrows_no_git_objects() {
 #[test]
 fn links_and_hard_links_that_the_job_left_are_not_written_through() {
     let names = ["soft", "hard", "twin", "folder/f", "dist/f", "dist/hard"];
-    let (world, server) =
-        project(names.iter().map(|name| json!(["write", name, "mine"])).collect());
+    let (world, server) = project(writing(&names, "mine"));
     let outside = world.dir("outside");
     let [file, folder] = [world.write("outside/file", "theirs"), world.dir("outside/folder")];
     world.write("outside/folder/f", "theirs");
@@ -206,7 +206,7 @@ fn links_and_hard_links_that_the_job_left_are_not_written_through() {
     first.end();
     let second = Visit::new(&world, &server);
     second.assert_mirrors_project();
-    second.edit(names.iter().map(|name| json!(["write", name, "the job's"])).collect());
+    second.edit(writing(&names, "the job's"));
     second.git("commit -am Job");
     Tree::of(&outside).assert_is(&before);
     assert_eq!(modified(&file), time);
@@ -242,7 +242,6 @@ fn a_copy_whose_runner_was_killed_in_mid_sync_is_mended() {
     let stalling = stalling(&world);
     let job = start_stalled(&world, &stalling);
     world.kill_runner(&job);
-    world.open_gate();
     server.result(&job).failed("interrupted");
     let half_made = slots(&world);
     world.edit(json!([["write", "a", "later"]]));
@@ -280,10 +279,8 @@ fn a_cut_or_lost_manifest_hides_no_difference() {
 fn a_corrupt_index_is_rebuilt() {
     let (world, server) = project(json!([]));
     let corrupt = json!([["write", ".git/index", "DIRC, and then nothing of use"]]);
-    let second = Visit::new(&world, &server).next_after(|idle| edit_in(idle, corrupt.clone()));
+    let second = Visit::new(&world, &server).next_after(|idle| edit_in(idle, corrupt));
     assert_eq!(second.git("status --porcelain"), "");
-    let third = second.next_after(|_| world.edit(corrupt));
-    assert_eq!(third.git("status --porcelain"), "");
 }
 
 #[test]

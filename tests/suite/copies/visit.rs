@@ -92,6 +92,11 @@ impl<'a> Visit<'a> {
         text.unwrap()
     }
 
+    /// A sync may be removing the file meanwhile.
+    pub fn holds(&self, name: &str, text: &str) -> bool {
+        fs::read(self.path(name)).is_ok_and(|bytes| bytes == text.as_bytes())
+    }
+
     #[track_caller]
     pub fn edit(&self, steps: Value) {
         edit_in(&self.dir, steps);
