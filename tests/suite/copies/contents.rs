@@ -93,6 +93,17 @@ fn dependencies_and_what_worktreeinclude_lists_come_whatever_their_size() {
     assert_warned(&copy.end().succeeded(), &["unlisted.log"], &["build", "node_modules"]);
 }
 
+#[cfg(unix)]
+#[test]
+fn no_copy_is_made_that_would_fill_the_disk() {
+    let (world, _) = project(json!([]));
+    sparse(&world, "node_modules/pad/huge", 15 << 40);
+    // The limit protects the real disk, should the copy be tried.
+    let server = world.server_with_room_for(20_000);
+    server.run(plain!("isolate": true)).is("status", "failed").mentions("message", "disk");
+    assert!(world.runs().is_empty());
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn an_unreadable_cache_is_passed_over_in_silence() {

@@ -135,6 +135,19 @@ fn unusual_repositories_look_the_same() {
     }
 }
 
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn a_repository_with_longer_hashes_or_no_commit_looks_the_same() {
+    let (world, server) = setup();
+    world.git("init --object-format=sha256");
+    world.edit(json!([["write", "a", "mine"]]));
+    world.git("add a");
+    let first = Visit::new(&world, &server);
+    assert_eq!(first.git("status --porcelain --branch"), "## No commits yet on main\nA  a\n");
+    let second = first.next_after(|_| world.commit_in("."));
+    assert_same_view(&world, second.root(), &world.project);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_clean_filter_holds_in_the_copy() {

@@ -110,6 +110,59 @@ fn commits_in_a_nested_repository_are_kept() {
 
 #[test]
 #[cfg_attr(windows, ignore = "slow under Wine")]
+fn the_commits_of_a_follow_up_are_kept_too() {
+    let (world, server) = project(json!([]));
+    let first = Visit::new(&world, &server);
+    let one = commit(&first, "one");
+    let second = Visit::after(&world, &server, &first.end().succeeded());
+    let two = commit(&second, "two");
+    assert_recoverable(&world, &second.end().succeeded(), ".", &[&one, &two]);
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn a_repository_that_the_job_began_is_named() {
+    for (folder, is_in_repository) in [(".", false), ("tool", true)] {
+        let (world, server) = if is_in_repository { project(json!([])) } else { setup() };
+        let copy = Visit::new(&world, &server);
+        copy.edit(json!([["write", format!("{folder}/b"), "x"]]));
+        for words in ["init -b experiment", "add -A", "commit -m Job"] {
+            copy.git(&format!("-C {folder} {words}"));
+        }
+        let job = copy.end().succeeded();
+        let warnings = job["warnings"].to_string();
+        assert!(warnings.contains("experiment") || warnings.contains(".git"), "{folder}: {}", *job);
+    }
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn what_the_job_made_beside_its_copy_is_named() {
+    let (world, server) = project(json!([]));
+    let copy = Visit::new(&world, &server);
+    copy.edit(json!([["write", "../report.html", "x"]]));
+    copy.git("worktree add -b experiment ../second");
+    copy.git("-C ../second commit --allow-empty -m Job");
+    let (made, job) = (copy.git("rev-parse experiment"), copy.end().succeeded());
+    assert_warned(&job, &["report.html", "experiment"], &[]);
+    assert_recoverable(&world, &job, ".", &[&made]);
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn ignored_output_and_commits_outside_a_subfolder_are_named() {
+    let (world, server) = project(json!([["write", "app/b", "x"]]));
+    let copy = Visit::with(&world, &server, json!({"cwd": world.path("project/app")}));
+    copy.edit(json!([["write", "../coverage.log", "x"]]));
+    copy.git("switch -c experiment");
+    let (made, job) = (commit(&copy, "one"), copy.end().succeeded());
+    assert_recoverable(&world, &job, ".", &[&made]);
+    assert_warned(&job, &["experiment", "coverage.log"], &[]);
+    Visit::new(&world, &server).assert_mirrors_project();
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
 fn what_the_user_commits_meanwhile_is_not_the_jobs() {
     let (world, server) = project(json!([]));
     world.git("branch finished");

@@ -228,7 +228,8 @@ fn read_only_folders_that_the_job_left_are_no_obstacle() {
         ["chmod", "build/module", "000"],
         ["chmod", "build", "500"],
         ["write", ".git/hooks/pre-commit", "x"],
-        ["chmod", ".git/hooks", "500"]
+        ["chmod", ".git/hooks", "500"],
+        ["chmod", ".", "500"]
     ]));
     let second = first.next();
     second.assert_mirrors_project();
