@@ -153,7 +153,7 @@ fn assert_like_new<'a>(world: &'a World, server: &'a Server) -> Visit<'a> {
 #[test]
 fn a_reused_copy_equals_a_new_one() {
     let games: Vec<_> = (0..6).map(Game::new).collect();
-    await_trust(&games[5].world);
+    await_trust(&games.last().unwrap().world);
     for Game { server, world, dice, seed } in &mut { games } {
         let mut copy = Visit::new(world, server);
         let untouched = identity(copy.path(".gitignore"));
