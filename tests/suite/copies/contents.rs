@@ -59,11 +59,15 @@ fn cargos_dependencies_are_seeded_once_and_then_the_copys_own() {
     assert_eq!(second.read(seeded), "\0mine");
 }
 
+#[cfg(unix)]
+const PAST_THE_CAP: u64 = (1 << 30) + 1;
+
 /// A file that takes no room in the project.
 #[cfg(unix)]
-fn sparse(world: &World, name: &str, bytes: u64) {
-    let path = world.write(&format!("project/{name}"), "");
-    fs::File::options().write(true).open(path).unwrap().set_len(bytes).unwrap();
+fn sparse(world: &World, name: &str, bytes: u64) -> fs::File {
+    let file = fs::File::create(world.write(&format!("project/{name}"), "")).unwrap();
+    file.set_len(bytes).unwrap();
+    file
 }
 
 #[cfg(unix)]
@@ -80,17 +84,29 @@ fn ignored_paths_come_smallest_first_up_to_a_gibibyte_and_the_rest_is_named() {
 
 #[cfg(unix)]
 #[test]
-fn dependencies_and_what_worktreeinclude_lists_come_whatever_their_size() {
-    let (world, server) = project(json!([["write", ".worktreeinclude", "# Data\n/build/\n"]]));
-    let names = ["build/huge", "node_modules/pad/huge"];
-    names.iter().for_each(|name| sparse(&world, name, (1 << 30) + 1));
-    sparse(&world, "unlisted.log", 2 << 30);
+fn dependencies_come_whatever_their_size() {
+    let (world, server) = project(json!([["write", "dist/small", "x"]]));
+    sparse(&world, "node_modules/pad/huge", PAST_THE_CAP);
     let copy = Visit::new(&world, &server);
-    for name in names {
-        assert_eq!(fs::metadata(copy.path(name)).unwrap().len(), (1 << 30) + 1);
-    }
+    assert_eq!(fs::metadata(copy.path("node_modules/pad/huge")).unwrap().len(), PAST_THE_CAP);
+    assert!(copy.has("dist/small"));
+    copy.end().succeeded().lacks("warnings");
+}
+
+#[cfg(unix)]
+#[test]
+fn worktreeinclude_lifts_the_cap_for_what_it_lists() {
+    use std::os::unix::fs::FileExt;
+    let (world, server) = project(json!([["write", ".worktreeinclude", "# Data\n/build/\n"]]));
+    sparse(&world, "unlisted.log", PAST_THE_CAP);
+    let huge = sparse(&world, "build/huge", PAST_THE_CAP);
+    // A debug build is slow to search it, unless it finds the project's path and line ends at once.
+    huge.write_all_at(world.project.as_bytes(), 1).unwrap();
+    (1..=1024).for_each(|mebibytes| huge.write_all_at(b"\n", (mebibytes << 20) - 1).unwrap());
+    let copy = Visit::new(&world, &server);
+    assert_eq!(fs::metadata(copy.path("build/huge")).unwrap().len(), PAST_THE_CAP);
     assert!(!copy.has("unlisted.log"));
-    assert_warned(&copy.end().succeeded(), &["unlisted.log"], &["build", "node_modules"]);
+    assert_warned(&copy.end().succeeded(), &["unlisted.log"], &["build"]);
 }
 
 #[cfg(unix)]
