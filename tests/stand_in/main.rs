@@ -48,7 +48,7 @@
 //! | `turns SCRIPT…` | Plays the n-th script in the conversation's n-th turn; the last one repeats |
 //!
 //! `--play NAME` plays a script from the folder `STAND_IN_RECORD` with no conversation: a `verify_command` that
-//! works in any shell.
+//! works in any shell. With `-I` it stands in for Python, and prints the `.json` file of its own name.
 //!
 //! # Environment
 //!
@@ -96,6 +96,9 @@ fn main() {
         return script::play_file(&mut Session::new(Flags::default(), record), &file);
     } else if given(script::SPAWNED) {
         return script::play_text(&mut Session::new(Flags::default(), record), &arguments[2]);
+    } else if given("-I") {
+        let answer = env::current_exe().unwrap().with_extension("json");
+        return println!("{}", std::fs::read_to_string(answer).unwrap());
     } else if given("--version") {
         let (major, minor, patch) = version();
         return println!("{major}.{minor}.{patch}");

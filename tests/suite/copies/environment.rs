@@ -189,6 +189,7 @@ fn a_link_to_an_outside_environment_leads_to_an_overlay() {
 fn an_outside_environment_that_names_the_project_is_refused() {
     let world = python_project();
     let server = activated(&world, &venv(&world, "env"));
+    fs::rename(install_agy(&world.dir("env")), world.path("env/Scripts/python.exe")).unwrap();
     server.run(plain!("isolate": true, "verify_command": "pytest")).refused("invalid_argument");
     assert!(world.runs().is_empty());
 }

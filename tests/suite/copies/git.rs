@@ -57,8 +57,10 @@ fn local_settings_decide_what_counts_as_changed() {
 fn local_excludes_hold_in_the_copy() {
     let (world, server) = project(json!([]));
     world.write("project/.git/info/exclude", "*.tmp\n");
-    world.write("excludes", "*.bak\n");
-    world.git("config core.excludesFile ../excludes");
+    world.write("home/excludes", "*.bak\n");
+    // The git under Wine reads no Windows path from a setting.
+    let file = if cfg!(windows) { "~/excludes" } else { "../home/excludes" };
+    world.git(&format!("config core.excludesFile {file}"));
     world.edit(json!([["write", "old.tmp", "x"], ["write", "old.bak", "x"]]));
     let copy = Visit::new(&world, &server);
     assert_eq!(copy.git("status --porcelain --ignored"), "!! old.bak\n!! old.tmp\n");

@@ -67,7 +67,7 @@ fn venv(world: &World, name: &str) -> String {
     let answer = json!({
         "prefix": folder, "real": format!("{base}/python"), "version": "3.12.1", "home": base,
         "library": "python3.12", "sites": [format!("{folder}/{SITE}")],
-        "scripts": [format!("{folder}/bin")]
+        "scripts": [format!("{folder}/{BIN}")]
     });
     let program =
         format!("#!/bin/sh\ncase $1 in -I) echo '{answer}';; *) echo \"python is $0\";; esac\n");
@@ -75,6 +75,7 @@ fn venv(world: &World, name: &str) -> String {
         &folder,
         json!([
             ["write", "pyvenv.cfg", config],
+            ["write", format!("{BIN}/python.json"), answer.to_string()],
             ["write", python, program],
             ["chmod", python, "755"],
             ["write", format!("{BIN}/pytest"), tool],
