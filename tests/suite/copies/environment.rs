@@ -87,7 +87,7 @@ fn a_shared_folder_in_a_cargo_config_is_overridden() {
 
 #[test]
 #[cfg_attr(windows, ignore = "slow under Wine")]
-fn folders_of_cargo_and_uv_are_mapped_if_inside_and_uvs_is_removed_if_outside() {
+fn folders_of_cargo_and_uv_are_mapped_if_inside_and_uvs_is_replaced_if_outside() {
     let (world, _) = cargo_project();
     let [target, inside, outside] =
         ["project/target", "project/.venv", "env"].map(|name| world.path(name));
@@ -97,7 +97,9 @@ fn folders_of_cargo_and_uv_are_mapped_if_inside_and_uvs_is_removed_if_outside() 
     assert_eq!(copy.variable("CARGO_TARGET_DIR"), Some(copy.path("target")));
     assert_eq!(copy.variable("UV_PROJECT_ENVIRONMENT"), Some(copy.path(".venv")));
     let server = world.server_with(&[("UV_PROJECT_ENVIRONMENT", &outside)]);
-    assert_eq!(Visit::new(&world, &server).variable("UV_PROJECT_ENVIRONMENT"), None);
+    let copy = Visit::new(&world, &server);
+    let folder = copy.variable("UV_PROJECT_ENVIRONMENT").unwrap();
+    assert!(Path::new(&folder).starts_with(copy.slot()), "{folder}");
 }
 
 /// A server started from a shell in which this environment is active.
