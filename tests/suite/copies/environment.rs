@@ -164,6 +164,20 @@ fn an_outside_environment_gets_an_overlay_whose_installs_reach_no_one_else() {
 
 #[cfg(unix)]
 #[test]
+fn the_first_python_on_the_path_gets_an_overlay_in_a_python_project_alone() {
+    let (world, _) = project(json!([["write", "src/app.py", ""]]));
+    let outer = venv(&world, "env");
+    let path = format!("{outer}/bin:/usr/bin:/bin");
+    let server = world.server_with(&[("PATH", &path)]);
+    let first = Visit::new(&world, &server);
+    assert_eq!(first.variable("PATH"), Some(path));
+    let second = first.next_after(|_| world.edit(json!([["write", "requirements-dev.txt", ""]])));
+    let programs = std::env::split_paths(&second.variable("PATH").unwrap()).next().unwrap();
+    assert_overlay(&world, &second, programs.parent().unwrap(), &outer);
+}
+
+#[cfg(unix)]
+#[test]
 fn a_follow_up_keeps_what_it_installed_in_the_overlay() {
     let world = python_project();
     let server = activated(&world, &venv(&world, "env"));
