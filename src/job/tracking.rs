@@ -77,6 +77,8 @@ pub struct Tracking {
     pub tracker: Tracker,
     /// Whether a cancel cut short the saving of a copy's changes.
     is_behind: bool,
+    /// Whether an earlier process had given agy its prompt.
+    had_prompted: bool,
 }
 
 impl Tracking {
@@ -96,7 +98,7 @@ impl Tracking {
         tracker.leaves_sandbox = leaves_sandbox(spec);
         tracker.check = spec.verify_command.clone().unwrap_or_default();
         tracker.is_fixing = spec.is_follow_up() && job.follows_a_failed_check();
-        Some(Tracking { tracker, is_behind: false })
+        Some(Tracking { tracker, is_behind: false, had_prompted: journal.turn_start.is_some() })
     }
 
     /// The files that the conversation's earlier jobs changed, and that are now as before.
@@ -141,7 +143,8 @@ impl Tracking {
     ) -> io::Result<Option<Summary>> {
         let mut summary = self.tracker.conclude(witnessed, stopped)?;
         // After a crash, some process that agy started may still write in it.
-        let is_reusable = summary.as_ref().is_none_or(|summary| witnessed && !summary.is_damaged);
+        let is_still = witnessed || !self.had_prompted;
+        let is_reusable = summary.as_ref().is_none_or(|summary| is_still && !summary.is_damaged);
         if let Some(Err(error)) = self.tracker.copy.as_ref().map(|copy| copy.release(is_reusable))
             && let Some(summary) = &mut summary
         {

@@ -118,7 +118,8 @@ impl WorkCopy {
     }
 
     fn note_shape(&self) -> io::Result<()> {
-        os::write_private(&self.slot.file(SHAPE), self.shape()?.to_line().as_bytes())
+        let shape = self.shape()?.to_line();
+        os::replace(&self.slot.file(SHAPE), |file| file.write_all(shape.as_bytes()))
     }
 
     fn shape(&self) -> io::Result<Shape> {
