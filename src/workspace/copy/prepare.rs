@@ -58,9 +58,10 @@ impl Tracker {
         };
         let prepared = self.set_up_tools(request, copy, &relocation, tree.as_ref(), findings)?;
         copy.note_shape()?;
+        let slot = &copy.slot;
         Crew::run(stopped, &mut |crew| {
             for repository in tree.iter().flat_map(|tree| &tree.repositories) {
-                crew.add(|crew| repository.index(&relocation, &|| crew.is_halted()));
+                crew.add(|crew| repository.index(&relocation, slot, &|| crew.is_halted()));
             }
             match &tree {
                 Some(tree) if unapplied.is_empty() => self.begin_synced(copy, tree, stopped),

@@ -9,10 +9,13 @@ mod config;
 use crate::os;
 use crate::util::disk::{entries, remove_all};
 use crate::util::error::{At, if_present};
+use crate::util::hash;
+use crate::workspace::copy::pool::Slot;
 use crate::workspace::copy::relocate::Relocation;
 use crate::workspace::copy::sync::tree::{Item, Kind};
 use crate::workspace::copy::sync::zone::Zone;
 use crate::workspace::git::{self, refs::Refs};
+use crate::workspace::node::Stamp;
 use crate::workspace::{Relative, on_disk};
 use config::Config;
 use std::io::{self, Write};
@@ -106,23 +109,35 @@ impl Repository {
 
     /// Makes the copy's index list what the project's does. The one from the last job is kept if
     /// it can be, since with the project's own git must read every file again.
-    pub fn index(&self, relocation: &Relocation, stopped: &dyn Fn() -> bool) -> io::Result<()> {
+    pub fn index(
+        &self,
+        relocation: &Relocation,
+        slot: &Slot,
+        stopped: &dyn Fn() -> bool,
+    ) -> io::Result<()> {
         let dir = on_disk(&relocation.to, &self.at);
         let [index, projects, config] =
             ["index", PROJECTS_INDEX, "config"].map(|name| dir.join(".git").join(name));
         let run = |file: &Path, words: &[&str]| {
             git::output_until(hookless(&dir).env("GIT_INDEX_FILE", file).args(words), stopped)
         };
-        let list = |file| run(file, &["ls-files", "-z", "--stage", "-v"]);
-        let wanted = index.is_file().then(|| list(&projects)).flatten();
-        let is_right = || list(&index) == wanted;
-        let follows_head = || run(&index, &["read-tree", "--reset", "HEAD"]).is_some();
-        if !(wanted.is_some() && (is_right() || (follows_head() && is_right()))) {
-            remove_all(&index)?;
-            if_present(fs::copy(&projects, &index)).at(&index)?;
+        // The stamps that the two had when they last listed the same.
+        let note = slot.file(&format!("index-{:016x}", hash(&self.at)));
+        let stamp = |path: &Path| Some(Stamp::of(|| path.into(), &path.metadata().ok()?).value);
+        let stamps = || format!("{:?}", [stamp(&index), stamp(&projects)]);
+        if fs::read_to_string(&note).ok() != Some(stamps()) {
+            let list = |file| run(file, &["ls-files", "-z", "--stage", "-v"]);
+            let wanted = index.is_file().then(|| list(&projects)).flatten();
+            let is_right = || list(&index) == wanted;
+            let follows_head = || run(&index, &["read-tree", "--reset", "HEAD"]).is_some();
+            if !(wanted.is_some() && (is_right() || (follows_head() && is_right()))) {
+                remove_all(&index)?;
+                if_present(fs::copy(&projects, &index)).at(&index)?;
+            }
         }
         // Until then `git diff-index` and its like take every new file for edited.
         run(&index, &["update-index", "-q", "--refresh"]);
+        os::write_private(&note, stamps().as_bytes())?;
         let filters = &self.config.filters;
         os::append(&config)?.write_all(relocation.apply(filters).as_ref().unwrap_or(filters))
     }
