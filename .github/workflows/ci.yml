@@ -52,6 +52,15 @@ jobs:
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: scripts/check-upgrade
 
+  projects:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: scripts/check-projects
+
   archives:
     if: github.ref_type == 'tag'
     strategy:
@@ -89,7 +98,7 @@ jobs:
           if-no-files-found: error
 
   publish:
-    needs: [test, oldest-rust, upgrade, archives]
+    needs: [test, oldest-rust, upgrade, projects, archives]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:

@@ -37,6 +37,11 @@ def stand_in(options: argparse.Namespace, *, release: bool = False) -> Path:
     return options.stand_in or _cargo_build("--example", "stand-in-agy", release)
 
 
+def rust_programs() -> Path:
+    """The folder of cargo and rustc themselves. rustup's stand-ins do not work in an empty home."""
+    return Path(subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()) / "bin"
+
+
 def _cargo_build(kind: str, name: str, release: bool) -> Path:
     # Cargo says where the file is, wherever the user keeps the target folder.
     command = ["cargo", "build", "--locked", "--message-format=json-render-diagnostics", kind, name]

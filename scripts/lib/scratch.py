@@ -39,11 +39,11 @@ def scratch_space(parent: Path | None = None) -> Iterator[Scratch]:
     try:
         yield Scratch(root)
     finally:
-        _remove(root)
+        remove(root)
 
 
-def _remove(root: Path) -> None:
-    """A runner tidies the jobs folder for a moment after its reply, so one try may not do."""
+def remove(root: Path) -> None:
+    """A runner tidies up for a moment after its reply, so one try may not do."""
     for _ in range(20):
         time.sleep(0.05)
         shutil.rmtree(root, ignore_errors=True)

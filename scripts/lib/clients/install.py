@@ -51,12 +51,12 @@ class Installation:
             sys.exit("npm was not found. Node 20 or later is needed.")
         self.folder.mkdir(parents=True, exist_ok=True)
         npm = ["npm", "install", "--no-audit", "--no-fund", "--save-exact"]
-        _run([*npm, "--prefix", self.folder, *self.npm_arguments])
-        _run([sys.executable, "-m", "venv", self.folder / "venv"])
-        _run([self.python, "-m", "pip", "install", "--quiet", *self.pip_arguments])
+        run_installer([*npm, "--prefix", self.folder, *self.npm_arguments])
+        run_installer([sys.executable, "-m", "venv", self.folder / "venv"])
+        run_installer([self.python, "-m", "pip", "install", "--quiet", *self.pip_arguments])
         stamp.write_text(pins)
 
 
-def _run(command: Sequence[str | Path]) -> None:
+def run_installer(command: Sequence[str | Path]) -> None:
     if subprocess.call(command, stdout=sys.stderr):
         sys.exit(f"This failed: {' '.join(map(str, command))}")
