@@ -1,4 +1,4 @@
-"""The measures of cancelling a job in each of its phases, from the call to the job's end."""
+"""The measures of calls in each of a job's phases. A cancel is timed until the job's end."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from lib import jobs, stand_in
+from lib import copies, jobs, stand_in
 from lib.bench import editing, large, projects
 from lib.bench.contenders import Ours
 from lib.bench.measures import INSTANT_ANSWER, Figures, Rig, Samples, opened, require, since
@@ -19,10 +19,12 @@ REWRITTEN_FILES = 20_000
 _PATIENCE_SECONDS = 300
 # How far into a phase of some seconds the cancel comes.
 _INTO_PHASE_SECONDS = 0.2
+_EDITED = "bench-edit.txt"
+_DIFFS = 5
 
 
 class Trial:
-    """One server on an empty jobs folder. The `stamp` shows how far a job has come."""
+    """One server with no jobs or copies yet. The `stamp` shows how far a job has come."""
 
     def __init__(self, session: Session, rig: Rig) -> None:
         self._session = session
@@ -35,6 +37,20 @@ class Trial:
         require(jobs.is_unfinished(report), report)
         self.started.append({"job_id": report["job_id"]})
         return self.started[-1]
+
+    def edit(self) -> Json:
+        """Runs a job in place to its end."""
+        task = {"prompt": stand_in.prompt([_edit(), *INSTANT_ANSWER])}
+        return {"job_id": jobs.run_to_end(self._session, task)[-1]["job_id"]}
+
+    def slowest_diff(self, job: Json) -> float:
+        times = []
+        for _ in range(_DIFFS):
+            started = time.perf_counter()
+            reply = report_of(self._session.call("antigravity_job_diff", job))
+            times.append(since(started))
+            require(_EDITED in reply.get("diff", ""), reply)
+        return max(times)
 
     def await_stamp(self) -> None:
         _await(self.stamp.exists)
@@ -54,26 +70,36 @@ class Trial:
 
 
 def before_agy(server: Ours, rig: Rig) -> Figures:
-    """In a large project: its first snapshot, a copy, and one of three copies."""
+    """In a large project: a cancel in its first snapshot, in a copy and in one of three copies.
+
+    Then the diff of an earlier job, during those three copies and before them.
+    """
     projects.generate(rig.scratch.project, editing.LARGE_PROJECT_FILES)
     projects.settle(rig.scratch.project)
-    copies = rig.scratch.home / "agy-mcp-work"
 
-    def has_files(job: Json) -> bool:
-        return any((copies / job["job_id"]).rglob("file*.txt"))
+    def enter_phase(trial: Trial, count: int, isolate: bool) -> Json:
+        script: stand_in.Script = [["stamp", trial.stamp], ["hang"]]
+        started = [trial.start(script, isolate=isolate) for _ in range(count)]
+        _await(lambda: not isolate or any(copies.folder(rig.scratch).glob("*/*/module*/*")))
+        time.sleep(_INTO_PHASE_SECONDS)
+        require(not trial.stamp.exists(), {"the phase": "was over before the cancel"})
+        # The one that waits for the others, if any does.
+        return started[-1]
 
-    def cancel_one_of(count: int, isolate: bool) -> float:
+    def cancel_alone(isolate: bool) -> float:
         with _trial(server, rig) as trial:
-            script: stand_in.Script = [["stamp", trial.stamp], ["hang"]]
-            started = [trial.start(script, isolate=isolate) for _ in range(count)]
-            _await(lambda: not isolate or any(map(has_files, started)))
-            time.sleep(_INTO_PHASE_SECONDS)
-            require(not trial.stamp.exists(), {"the phase": "was over before the cancel"})
-            # One that waits for another's copy, if any does.
-            return trial.cancel(min(started, key=has_files))
+            return trial.cancel(enter_phase(trial, 1, isolate))
+
+    def among_three() -> tuple[float, float, float]:
+        with _trial(server, rig) as trial:
+            earlier = trial.edit()
+            idle = trial.slowest_diff(earlier)
+            job = enter_phase(trial, 3, isolate=True)
+            busy = trial.slowest_diff(earlier)
+            return trial.cancel(job), busy, idle
 
     while True:
-        yield cancel_one_of(1, False), cancel_one_of(1, True), cancel_one_of(3, True)
+        yield cancel_alone(isolate=False), cancel_alone(isolate=True), *among_three()
 
 
 def at_work(server: Ours, rig: Rig) -> Figures:
@@ -83,12 +109,11 @@ def at_work(server: Ours, rig: Rig) -> Figures:
 
     def cancel(in_check: bool) -> float:
         with _trial(server, rig) as trial:
-            edit = ["write", "bench-edit.txt", str(random.random())]
             if in_check:
                 check = f"touch '{trial.stamp}' && sleep {_PATIENCE_SECONDS}"
-                job = trial.start([edit, *INSTANT_ANSWER], verify_command=check)
+                job = trial.start([_edit(), *INSTANT_ANSWER], verify_command=check)
             else:
-                job = trial.start([edit, ["stamp", trial.stamp], ["hang"]])
+                job = trial.start([_edit(), ["stamp", trial.stamp], ["hang"]])
             trial.await_stamp()
             return trial.cancel(job)
 
@@ -133,6 +158,7 @@ def _cancel_after(step: Sequence[object], server: Ours, rig: Rig) -> float:
 def _trial(server: Ours, rig: Rig) -> Iterator[Trial]:
     """No job outlives it."""
     shutil.rmtree(rig.scratch.jobs, ignore_errors=True)
+    copies.remove_all(rig.scratch)
     with opened(server, rig, rig.instant_environment()) as session:
         trial = Trial(session, rig)
         trial.stamp.unlink(missing_ok=True)
@@ -141,6 +167,10 @@ def _trial(server: Ours, rig: Rig) -> Iterator[Trial]:
         finally:
             for job in trial.started:
                 trial.stop(job)
+
+
+def _edit() -> list[object]:
+    return ["write", _EDITED, str(random.random())]
 
 
 def _await(holds: Callable[[], bool]) -> None:

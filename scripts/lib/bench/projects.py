@@ -13,6 +13,10 @@ GENERATED_FILES = 3000
 _FILES_PER_FOLDER = 50
 _LINES_PER_FILE = 128  # Of 32 bytes each.
 _UNCOMMITTED_FILES = 10
+_PACKAGES = 2000
+# The files of each, in bytes: mostly small, and one bundle.
+_PACKAGE_FILES = (*[4_000] * 29, 484_000)
+DEPENDENCY_BYTES = _PACKAGES * sum(_PACKAGE_FILES)
 # On a disk with coarse times, the server reads a file again until it is two seconds old.
 _SETTLING_SECONDS = 2.1
 
@@ -26,6 +30,19 @@ def generate(project: Path, files: int) -> None:
         (folder / f"file{number}.txt").write_text(lines)
     git.commit_everything(project)
     pack(project)
+
+
+def install_dependencies(project: Path) -> Path:
+    """Fills an ignored `node_modules`; returns its last file."""
+    (project / ".gitignore").write_text("node_modules/\n")
+    for package in range(_PACKAGES):
+        folder = project / f"node_modules/package{package}"
+        (folder / "lib").mkdir(parents=True)
+        for number, size in enumerate(_PACKAGE_FILES):
+            path = folder / (f"lib/part{number}.js" if number else "index.js")
+            line = f"// {package:08} {number:07}\n"
+            path.write_text(line * (size // len(line)))
+    return path
 
 
 def pack(project: Path) -> None:

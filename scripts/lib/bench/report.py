@@ -50,8 +50,10 @@ def _against_target(row: Row, samples: SamplesByName) -> list[str]:
     if row.peer:
         times, name = row.peer.times, row.peer.name
         ours, theirs = median(samples[Ours.name]), median(samples[name])
-        target = f"{times:g} x {row.unit.show(theirs)} ({name}) = {row.unit.show(times * theirs)}"
-        return ["", _verdict(ours <= times * theirs), target]
+        limit = row.peer.margin * row.unit.size + times * theirs
+        target = f"{row.peer.margin:g} + " if row.peer.margin else ""
+        target += f"{times:g} x {row.unit.show(theirs)} ({name}) = {row.unit.show(limit)}"
+        return ["", _verdict(ours <= limit), target]
     if row.target is None:
         return []
     # A target of none is missed by a single sample.

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Union
 
 from lib.bench import (
     cancelling,
+    crates,
     crowd,
     durability,
     editing,
     flushes,
     history,
+    isolated,
     large,
     measures,
     phases,
+    projects,
     stream,
 )
 from lib.bench.contenders import Contender, Floor, Ours, Server
@@ -56,6 +59,7 @@ class Row:
     warm_up: bool = True  # Not where a sample takes seconds: the median drops a cold one.
     durable_floor: DurableFloor | None = None
     peer: Peer | None = None
+    fetch: Callable[[], None] | None = None  # Runs first, while there is still a network.
 
 
 @dataclass(frozen=True)
@@ -68,11 +72,12 @@ class DurableFloor:
 
 @dataclass(frozen=True)
 class Peer:
-    """The target is so many times another figure of the same sample."""
+    """The target is so many times another figure of the same sample, plus the margin."""
 
     times: float
     name: str
     part: int
+    margin: float = 0  # In the row's unit.
 
 
 @dataclass(frozen=True)
@@ -100,19 +105,41 @@ def _transcript_rows(lines: str) -> tuple[Row, Row]:
     return Row(name, MS, measure, Ours, 7, 400), Row(name, MB, measure, Ours, 7, 24, part=1)
 
 
+def _peer_row(name: str, measure: Measure, part: int, peer: Peer, samples: int = 3) -> Row:
+    return Row(name, MS, measure, Ours, samples, part=part, peer=peer, warm_up=False)
+
+
+def _copy_rows() -> list[Row]:
+    small, files, dependencies = (
+        partial(isolated.copying, make)
+        for make in (isolated.small_repository, isolated.many_files, isolated.many_dependencies)
+    )
+    many, much = f"{isolated.MANY_FILES:,} files", f"{projects.DEPENDENCY_BYTES / 1e9:g} GB"
+    first, cp = "First isolated job to its prompt", Peer(1.5, "cp -a", 2)
+    return [
+        _peer_row(f"Repeated isolated job, {many}", files, 1, Peer(1 / 2, "git worktree add", 3)),
+        _peer_row(f"Repeated isolated job, {much}", dependencies, 1, replace(cp, times=1 / 8)),
+        _peer_row(f"{first}, small repository", small, 0, cp, samples=5),
+        _peer_row(f"{first}, {many}", files, 0, cp),
+        _peer_row(f"{first}, {much}", dependencies, 0, cp),
+    ]
+
+
+def _cargo_rows() -> list[Row]:
+    peer = Peer(1 / 8, "new worktree", 2)
+    return [
+        replace(
+            _peer_row(f"Isolated cargo test, {copy} copy", isolated.cargo_test, part, peer),
+            fetch=crates.fetch,
+        )
+        for part, copy in enumerate(("new", "reused"))
+    ]
+
+
 def _large_rows(files: int, samples: int) -> list[Row]:
     restores, checkout = partial(large.restores, files), "git checkout and sync"
     return [
-        Row(
-            f"Large {name}, {files:,} files",
-            MS,
-            measure,
-            Ours,
-            samples,
-            part=part,
-            peer=peer,
-            warm_up=False,
-        )
+        _peer_row(f"Large {name}, {files:,} files", measure, part, peer, samples)
         for name, measure, part, peer in (
             ("undo", restores, 0, Peer(1.5, checkout, 2)),
             ("apply", restores, 1, Peer(1.5, checkout, 3)),
@@ -230,10 +257,14 @@ ROWS = (
     Row("Undo of a job", MS, editing.undo, Ours, 20),
     Row("Apply of an isolated job", MS, editing.apply, Ours, 5),
     Row("Isolated editing run", MS, editing.isolated_run, Ours, 5),
+    *_copy_rows(),
+    *_cargo_rows(),
     *_large_rows(5_000, samples=5),
     *_large_rows(50_000, samples=1),
     *_big_file_rows(),
     *_phase_rows(phases.before_agy, "the first snapshot", "a copy", "one of three copies"),
+    # The margin is for a turn on a core. Waiting for a copy would take seconds.
+    _peer_row("Diff during three copies", phases.before_agy, 3, Peer(1, "idle", 4, margin=50)),
     *_phase_rows(phases.at_work, "agy's turn", "the check"),
     *_phase_rows(phases.after_numbers, f"closing, {phases.NUMBERS_MB} MB of numbers"),
     *_phase_rows(phases.after_big_file, f"closing, {large.BIG_MIB} MiB file"),
