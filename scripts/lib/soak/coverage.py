@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 
+from lib.soak import reuse
 from lib.soak.caller import APPLY, UNDO
 from lib.soak.killer import VICTIMS
 from lib.soak.ledger import Ledger
-from lib.soak.tasks import KINDS
+from lib.soak.tasks import KINDS, Task
+from lib.soak.witness import Span
 
 
-def counts(ledger: Ledger) -> dict[str, dict[str, int]]:
+def counts(ledger: Ledger, spans: Mapping[Task, Span]) -> dict[str, dict[str, int]]:
     """Each of these must be above zero."""
     jobs = ledger.jobs.values()
     kinds = Counter(job.task.kind for job in jobs if job.endings == {job.task.kind.ending})
@@ -22,4 +25,5 @@ def counts(ledger: Ledger) -> dict[str, dict[str, int]]:
         "cut short": {ending: endings[ending] for ending in ("cancelled", "interrupted")},
         "killed": {victim: kills[victim] for victim in VICTIMS},
         "restored": {"undo": restores[UNDO], "apply": restores[APPLY]},
+        "isolated": {"reuse of a copy": reuse.count(spans)},
     }

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from lib.soak.caller import APPLY
 from lib.soak.ledger import Job, Ledger, ending_of
-from lib.soak.site import Site
+from lib.soak.site import LITTER, Site
 from lib.soak.tasks import Task
 from lib.soak.witness import Span
 
@@ -99,8 +99,11 @@ def project_files(ledger: Ledger, site: Site) -> Iterator[str]:
                 yield f"{task.file} holds {found!r}, not {expected!r}"
     known = {task.file for task in ledger.tasks.values()} | set(site.dirs)
     for folder in site.dirs:
-        for path in set(folder.iterdir()) - known - {folder / "README", folder / ".git"}:
-            yield f"no job wrote {path}"
+        for path in set(folder.iterdir()) - known:
+            if path.name not in ("README", ".git", ".gitignore"):
+                yield f"no job wrote {path}"
+    for repository in site.repositories:
+        yield from (f"{it} came out of a copy" for it in repository.glob(f".git/**/*{LITTER}"))
 
 
 def _name(job: Job) -> str:

@@ -9,6 +9,7 @@ from lib.scratch import Scratch
 
 CAP = 4
 JOB_MARKER = "ANTIGRAVITY_MCP_JOB_ID"
+LITTER = ".litter"  # The suffix of what git ignores.
 _PROJECTS = 4
 
 
@@ -25,7 +26,9 @@ class Site:
             folder.mkdir()
         for folder in self.dirs:
             (folder / "README").write_text("Untouched.\n")
-        for project in self.projects[::2]:
+        self.repositories = self.projects[::2]
+        for project in self.repositories:
+            (project / ".gitignore").write_text(f"*{LITTER}\n")
             git.commit_everything(project)
         self.environment = {
             **scratch.environment(stand_in),

@@ -9,7 +9,7 @@ from random import Random
 
 from lib import stand_in
 from lib.mcp_client import Json
-from lib.soak.site import Site
+from lib.soak.site import LITTER, Site
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,10 @@ class Task:
         """The job cannot end by itself until this exists, so jobs meet at any machine's speed."""
         return site.cues / f"{self.name}.gate"
 
+    def listing(self, site: Site) -> Path:
+        """Every file and ref that its copy held when it began."""
+        return site.cues / f"{self.name}.listing"
+
 
 def name_in(prompt: str) -> str:
     return prompt.partition(" ")[0]
@@ -124,6 +128,8 @@ def _turn(task: Task, turn: int, site: Site, random: Random) -> str:
         ["wait", task.gate(site)],
         ["sleep", random.randrange(100)],
     ]
+    if task.isolate and not turn:
+        work.insert(0, ["run", "sh", "-ec", _list_and_litter(task, site)])
     if task.kind.name == "grandchild":
         work.insert(0, ["grandchild"])
     if turn:
@@ -132,6 +138,20 @@ def _turn(task: Task, turn: int, site: Site, random: Random) -> str:
     stamps = [["stamp", site.stamps / f"{task.name}.{turn}-{at}"] for at in range(len(work) + 1)]
     script = [step for pair in zip(stamps, work) for step in pair]
     return stand_in.prompt([*script, stamps[-1], task.kind.last_step or ["say", task.answer(turn)]])
+
+
+def _list_and_litter(task: Task, site: Site) -> str:
+    """In a repository it leaves an ignored file, a branch and a file in `.git` for the next job."""
+    listing, litter = shlex.quote(str(task.listing(site))), task.name + LITTER
+    # By rename, since the job may be killed at any point.
+    publish = f">{listing}.part; mv {listing}.part {listing}"
+    if not any(map(task.cwd.is_relative_to, site.repositories)):
+        return f"find . {publish}"
+    return (
+        'cd "$(git rev-parse --show-toplevel)"; '
+        f"{{ find .; git for-each-ref --format='%(refname)'; }} {publish}; "
+        f"touch {litter} .git/{litter}; git branch {litter}"
+    )
 
 
 def _check(task: Task, site: Site, random: Random) -> str:
