@@ -8,7 +8,7 @@ use crate::config::{Access, Config};
 use crate::os;
 use crate::util::error::{Reason, Result};
 use crate::workspace::copy::pool::{self, Slot};
-use crate::workspace::copy::{Prepared, Request, Source, WorkCopy, commands};
+use crate::workspace::copy::{Commands, Prepared, Request, Source, WorkCopy};
 use std::io;
 use std::path::PathBuf;
 
@@ -85,7 +85,8 @@ pub(super) fn check_commands(config: &Config, spec: &Spec) -> Result<()> {
     let (home, scratch) = (os::resolve_existing_part(&config.home), config.cache_dir());
     os::private_dir().recursive(true).create(&scratch)?;
     let source = Source::of(&spec.cwd, &home, &scratch);
-    all.try_for_each(|(what, command)| commands::check(what, command, &source, &config.home))
+    let commands = Commands::new(&source, &config.home);
+    all.try_for_each(|(what, command)| commands.check(what, command))
 }
 
 impl Tracking {
@@ -121,12 +122,16 @@ impl Tracking {
         *self = taken.ok_or_else(|| io::Error::other("the job's journal cannot be read"))?;
         let (turns, add_dirs) = (&owners(&turns), &spec.add_dirs);
         let runs_commands = spec.access != Access::Read;
-        let request = Request { home, turns, add_dirs, runs_commands, stopped };
+        let allowed = &spec.allow_commands;
+        let request = Request { home, turns, add_dirs, allowed, runs_commands, stopped };
         let prepared = self.tracker.prepare_copy(&request);
         // It may be what fills the disk.
         if prepared.is_err() && !stopped() {
             self.tracker.copy.iter().for_each(|copy| _ = copy.release(false));
         }
-        Ok((prepared?, earlier_dir))
+        let mut prepared = prepared?;
+        let suspicion = |check| Commands::new(&source, &config.home).suspicion(check);
+        prepared.warnings.extend(spec.verify_command.as_deref().and_then(suspicion));
+        Ok((prepared, earlier_dir))
     }
 }

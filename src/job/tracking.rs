@@ -145,10 +145,11 @@ impl Tracking {
         // After a crash, some process that agy started may still write in it.
         let is_still = witnessed || !self.had_prompted;
         let is_reusable = summary.as_ref().is_none_or(|summary| is_still && !summary.is_damaged);
-        if let Some(Err(error)) = self.tracker.copy.as_ref().map(|copy| copy.release(is_reusable))
-            && let Some(summary) = &mut summary
-        {
-            summary.warnings.push(format!("The job's copy could not be given back: {error}."));
+        let Some(copy) = &self.tracker.copy else { return Ok(summary) };
+        let kept = copy.release(is_reusable).err();
+        let kept = kept.map(|error| format!("The job's copy could not be given back: {error}."));
+        if let Some(summary) = &mut summary {
+            summary.warnings.extend(kept.into_iter().chain(copy.slot.warning_of_strays()));
         }
         Ok(summary)
     }

@@ -3,11 +3,13 @@
 
 use super::archive::{Archive, Objects, Recorded};
 use super::changes::{self, Change, Changes};
-use super::node::{self, Node, ObjectId};
+use super::node::{self, Node};
 use super::snapshot::{InCopy, OnStop, Scope, Walk, names};
 use super::summary::Summary;
 use super::{Project, Relative, Tracker, is_under, on_disk, relative};
 use crate::os;
+use crate::util::disk::is_real_dir;
+use crate::util::error::At;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io, slice};
@@ -65,39 +67,6 @@ impl Tracker {
         shelve(&self.dir, &paths, &self.project.shelf())
     }
 
-    /// A snapshot of the `copy` but for the job's own directory, which continues `before`.
-    fn walk_around(
-        &self,
-        objects: &mut Objects,
-        copy: &Path,
-        before: ObjectId,
-        stopped: &dyn Fn() -> bool,
-    ) -> io::Result<ObjectId> {
-        let walk = Walk {
-            objects,
-            scope: Scope::Continued,
-            scratch: &self.project.scratch,
-            private: slice::from_ref(&self.dir),
-            in_copy: self.copy.as_deref().map(|copy| InCopy { copy, dir: b"" }),
-            git_failed: &self.git_failed,
-            stopped,
-            on_stop: OnStop::Abort,
-        };
-        Ok(walk.run(copy, Some(before))?.listing)
-    }
-
-    /// Notes how the rest of the repository is in a copy that the job `earlier` has left.
-    pub(super) fn hold_around(
-        &self,
-        archive: &Archive,
-        earlier: &str,
-        stopped: &dyn Fn() -> bool,
-    ) -> io::Result<()> {
-        let Some((copy, before)) = archive.held(earlier)? else { return Ok(()) };
-        let now = self.walk_around(&mut archive.objects()?, &copy, before, stopped)?;
-        archive.hold(&self.project.owner, &copy, now)
-    }
-
     /// For a subfolder, the rest of its repository was copied too.
     fn set_aside_around(
         &mut self,
@@ -108,7 +77,17 @@ impl Tracker {
         let held = archive.held(&self.project.owner)?;
         let Some((copy, before)) = held.filter(|_| !summary.is_damaged) else { return Ok(()) };
         let inner = relative(&copy, &self.dir).unwrap_or_default();
-        let after = self.walk_around(objects, &copy, before, &|| false)?;
+        let walk = Walk {
+            objects,
+            scope: Scope::Continued,
+            scratch: &self.project.scratch,
+            private: slice::from_ref(&self.dir),
+            in_copy: self.copy.as_deref().map(|copy| InCopy { copy, dir: b"" }),
+            git_failed: &self.git_failed,
+            stopped: &|| false,
+            on_stop: OnStop::Abort,
+        };
+        let after = walk.run(&copy, Some(before))?.listing;
         let mut around = changes::between(objects, before, after)?;
         let is_named = |(path, change): &(&Relative, &Change)| {
             !is_under(path, &inner)
@@ -120,8 +99,7 @@ impl Tracker {
             "Ignored or too large, and changed in the copy's repository but outside cwd, so not kept",
             around.iter().filter(is_named).map(|(path, _)| path),
         );
-        // Links differ from the source's wherever the copy had to point them at itself.
-        let is_file = |node| matches!(node, Some(Node::File { .. }));
+        let is_file = |node: Option<Node>| node.and_then(Node::content).is_some();
         around.retain(|path, change| {
             !is_under(path, &inner)
                 && node::is_saved(change.old)
@@ -133,12 +111,12 @@ impl Tracker {
             "Deleted in the copy's repository but outside cwd, so left in the project by apply",
             deleted,
         );
-        around.retain(|_, change| change.new.is_some());
+        around.retain(|_, change| change.new.is_some() && !node::is_dir(change.new));
         let around: Vec<_> = around.into_keys().collect();
         let shelf = self.project.shelf().join("repository");
         shelve(&copy, &around, &shelf)?;
         // The conversation's next turn may work in this copy.
-        for kept in around.iter().filter(|path| on_disk(&shelf, path).is_file()) {
+        for kept in around.iter().filter(|path| !on_disk(&shelf, path).is_symlink()) {
             let _ = fs::copy(on_disk(&shelf, kept), on_disk(&copy, kept));
         }
         self.outside.retain(|file| !os::is_within(file, &copy));
@@ -160,7 +138,9 @@ fn shelve(root: &Path, paths: &[Relative], shelf: &Path) -> io::Result<()> {
     for (from, to) in paths.iter().map(|path| (on_disk(root, path), on_disk(shelf, path))) {
         if from.symlink_metadata().is_ok() {
             os::private_dir().recursive(true).create(to.parent().unwrap_or(shelf))?;
-            fs::rename(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?;
+            // A folder is moved only if we may write it.
+            let _ = is_real_dir(&from).then(|| os::set_mode(&from, 0o700));
+            fs::rename(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)).at(&from)?;
             let is_new = |dir: &&Path| dir.starts_with(shelf.parent().unwrap_or(shelf));
             written.extend(to.ancestors().take_while(is_new).map(PathBuf::from));
         }

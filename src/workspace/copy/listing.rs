@@ -3,16 +3,19 @@
 //! It has the project's stamps, so it is the project's snapshot too, and spares the next one from
 //! reading what has not changed.
 
+use super::WorkCopy;
 use super::relocate::Relocation;
 use super::sync::tree::{Item, Kind, Tree};
 use super::sync::zone::Zone;
+use crate::util::disk::is_real_dir;
 use crate::util::error::At;
 use crate::workspace::archive::Objects;
 use crate::workspace::node::{self, Entry, Node, ObjectId};
 use crate::workspace::snapshot::budget::Budget;
-use crate::workspace::snapshot::names::is_never_a_change;
+use crate::workspace::snapshot::names::{is_never_a_change, is_replaceable};
 use crate::workspace::snapshot::{self, MAX_FILE, Snapshot};
-use crate::workspace::{check_stop, join, on_disk};
+use crate::workspace::{check_stop, is_under, join, on_disk};
+use std::path::PathBuf;
 use std::{fs, io};
 
 pub struct Lister<'a, 'db> {
@@ -106,4 +109,12 @@ pub fn unsaved_places(tree: &Tree, inner: &[u8]) -> Snapshot {
         }
     });
     found
+}
+
+/// The ignored folders of a copy that lie outside the job's directory, and are worth watching.
+pub fn ignored_around(tree: &Tree, copy: &WorkCopy) -> Vec<PathBuf> {
+    let ignored = (!copy.inner.is_empty()).then(|| unsaved_places(tree, b"").ignored);
+    let around = ignored.into_iter().flatten().filter(|path| !is_under(path, &copy.inner));
+    let places = around.map(|path| on_disk(copy.top(), &path));
+    places.filter(|place| is_real_dir(place) && !is_replaceable(place, true)).collect()
 }

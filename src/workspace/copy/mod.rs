@@ -17,12 +17,12 @@ mod turns;
 
 pub use prepare::{Prepared, Request};
 pub use source::Source;
-pub use toolchain::{commands, variables::Variables};
+pub use toolchain::{commands::Commands, variables::Variables};
 
 use super::node::Stamp;
 use super::{Relative, join, on_disk, relative};
 use crate::os;
-use crate::util::disk::{entries, is_real_dir};
+use crate::util::disk::entries;
 use crate::util::json::{Json, json_struct};
 use pool::Slot;
 use relocate::Relocation;
@@ -57,6 +57,8 @@ json_struct! {
         has_repository: bool,
         /// Counted up to two, since a job may well delete a project's only file.
         entries: u64,
+        /// Those without a dot, counted up to three.
+        visible: u64,
     }
 }
 
@@ -68,7 +70,9 @@ json_struct! {
         of_commands: Vec<String>,
         /// Why a check would test the original, if it would.
         hazard: Option<String>,
+        /// Whether it has a Python manifest, and any Python source.
         is_python: bool,
+        has_python: bool,
     }
 }
 
@@ -114,6 +118,7 @@ impl WorkCopy {
             then.identity == now.identity
                 && (now.has_repository || !then.has_repository)
                 && (now.entries > 0 || then.entries < 2)
+                && (now.visible > 0 || then.visible < 3)
         }))
     }
 
@@ -124,11 +129,12 @@ impl WorkCopy {
 
     fn shape(&self) -> io::Result<Shape> {
         let top = self.top();
-        let files = entries(top).filter(|entry| entry.file_name() != ".git");
+        let names = || entries(top).map(|entry| entry.file_name().into_encoded_bytes());
         Ok(Shape {
             identity: os::folder_identity(top)?,
-            has_repository: is_real_dir(&top.join(".git")),
-            entries: files.take(2).count() as u64,
+            has_repository: ["HEAD", "objects"].iter().all(|it| top.join(".git").join(it).exists()),
+            entries: names().filter(|name| name != b".git").take(2).count() as u64,
+            visible: names().filter(|name| !name.starts_with(b".")).take(3).count() as u64,
         })
     }
 

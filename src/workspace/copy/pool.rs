@@ -9,6 +9,8 @@ use crate::util::disk::{self, remove_all};
 use crate::util::error::{At, if_present};
 use crate::util::hash;
 use crate::util::sort_by;
+use crate::util::text::some_of;
+use crate::workspace::snapshot::names::is_litter;
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -81,7 +83,26 @@ impl Slot {
 
     /// Whether it is the folder of one copy, named after its job, as version 0.1.0 made them.
     pub fn is_single_use(&self) -> bool {
-        self.project().is_none()
+        let name = self.dir.file_name().unwrap_or_default().as_encoded_bytes();
+        name.len() == 16 && name[0].is_ascii_digit() && name.iter().all(u8::is_ascii_alphanumeric)
+    }
+
+    fn is_given_up(&self) -> bool {
+        self.dir.file_name().is_some_and(|name| name.to_string_lossy().contains(GONE))
+    }
+
+    /// Names what else is in the work folder, where a job's `../../x` ends up. It may be the
+    /// user's, so it is never removed.
+    pub fn warning_of_strays(&self) -> Option<String> {
+        let is_stray = |it: &Slot| {
+            let is_litter = is_litter(it.dir.file_name().unwrap_or_default().as_encoded_bytes());
+            !(it.project().is_some() || it.is_single_use() || it.is_given_up() || is_litter)
+        };
+        let strays = slots(self.dir.parent()?).filter(is_stray);
+        let names = some_of(strays.map(|stray| stray.dir.display().to_string()));
+        (!names.is_empty()).then(|| {
+            format!("These are no copies, and every isolated job can reach them, so remove them: {names}.")
+        })
     }
 
     /// `job` is the job's folder. Returns false if the slot is another's.
@@ -173,9 +194,7 @@ pub fn sweep(work: &Path, most: usize) -> Swept {
     for slot in &slots {
         let is_taken = slot.file(TAKEN).exists() || !slot.dir.join(OWN).exists();
         match slot.project() {
-            None if slot.dir.file_name().is_some_and(|it| it.to_string_lossy().contains(GONE)) => {
-                going.push(slot.dir.clone())
-            }
+            None if slot.is_given_up() => going.push(slot.dir.clone()),
             Some(_) if slot.is_abandoned() => going.extend(slot.give_up()),
             Some(project) if !is_taken => {
                 let count = counts.entry(project).or_insert(0);
@@ -185,6 +204,7 @@ pub fn sweep(work: &Path, most: usize) -> Swept {
                     going.extend(slot.give_up().inspect_err(|_| _ = slot.give_back()));
                 }
             }
+            None if !slot.is_single_use() => {}
             _ => swept.kept.push(slot.dir.clone()),
         }
     }

@@ -1,5 +1,6 @@
 //! Making a copy ready for a job, and opening the job's first turn in it.
 
+use super::listing::ignored_around;
 use super::relocate::{Relocation, words};
 use super::sync::Sync;
 use super::sync::tree::Tree;
@@ -11,10 +12,10 @@ use crate::os;
 use crate::util::crew::Crew;
 use crate::util::json::Json;
 use crate::workspace::archive::Archive;
-use crate::workspace::snapshot::names::matches;
+use crate::workspace::snapshot::names::{is_replaceable, matches};
 use crate::workspace::{Tracker, node};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{env, fs, io};
 
 const PYTHON_TOOLS: &[&str] = &["python*", "pip", "pip3", "pytest"];
 
@@ -23,6 +24,8 @@ pub struct Request<'a> {
     /// The earlier jobs of the conversation in this project.
     pub turns: &'a [String],
     pub add_dirs: &'a [PathBuf],
+    /// The commands that may leave the sandbox.
+    pub allowed: &'a [String],
     /// Whether commands can run in the copy.
     pub runs_commands: bool,
     pub stopped: &'a dyn Fn() -> bool,
@@ -58,10 +61,10 @@ impl Tracker {
         };
         let prepared = self.set_up_tools(request, copy, &relocation, tree.as_ref(), findings)?;
         copy.note_shape()?;
-        let slot = &copy.slot;
+        let (slot, links) = (&copy.slot, tree.as_ref().map_or(&[][..], |tree| &tree.moved_links));
         Crew::run(stopped, &mut |crew| {
             for repository in tree.iter().flat_map(|tree| &tree.repositories) {
-                crew.add(|crew| repository.index(&relocation, slot, &|| crew.is_halted()));
+                crew.add(|crew| repository.index(&relocation, slot, links, &|| crew.is_halted()));
             }
             match &tree {
                 Some(tree) if unapplied.is_empty() => self.begin_synced(copy, tree, stopped),
@@ -90,9 +93,14 @@ impl Tracker {
         siblings.add_chosen(request.add_dirs);
         siblings.add_from_text(&copy.inner, &self.check);
         tree.inspect(|tree| siblings.add_from_tree(tree));
-        let linked = siblings.link(&self.private)?;
-        self.further.extend(linked.into_iter().filter(|_| self.leaves_sandbox));
-        findings.of_commands.extend(siblings.warning());
+        tree.inspect(|_| siblings.add_inherited());
+        let linked = siblings.link(&self.private);
+        // These are the real ones, so what a command changes there is named.
+        let real =
+            linked.into_iter().chain(tree.iter().flat_map(|tree| tree.linked_folders.clone()));
+        self.further.extend(real.filter(|it| self.leaves_sandbox && !is_replaceable(it, true)));
+        self.further.extend(tree.iter().flat_map(|tree| ignored_around(tree, copy)));
+        findings.of_commands.extend(siblings.warnings());
 
         let (dir, tools) = (&self.project.root, &copy.slot.file(TOOLS));
         let (relocation, variables) = (relocation.clone(), Variables::new());
@@ -104,9 +112,12 @@ impl Tracker {
         }
         findings.hazard = findings.hazard.or(setting.hazard());
         os::write_private(&copy.slot.file(FINDINGS), findings.to_line().as_bytes())?;
-        let is_python = |word: &&str| matches(word.as_bytes(), PYTHON_TOOLS);
-        if request.runs_commands && (findings.is_python || words(&self.check).iter().any(is_python))
-        {
+        // Without a manifest nothing imports the project, but an install could still change Python.
+        let commands = request.allowed.iter().chain([&self.check]);
+        let may_install = findings.has_python
+            || ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().any(|name| env::var_os(name).is_some())
+            || commands.flat_map(|it| words(it)).any(|it| matches(it.as_bytes(), PYTHON_TOOLS));
+        if request.runs_commands && (findings.is_python || (self.leaves_sandbox && may_install)) {
             setting.overlay_active()?;
         }
         let of_commands = findings.of_commands.into_iter().filter(|_| request.runs_commands);

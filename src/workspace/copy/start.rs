@@ -36,18 +36,22 @@ impl Tracker {
         unapplied: &Unapplied,
         stopped: &dyn Fn() -> bool,
     ) -> io::Result<()> {
-        let now = match (tree, &unapplied.last) {
-            (Some(tree), _) => self.list(archive, copy, tree, stopped)?,
-            (None, last) => {
-                let last =
-                    last.as_ref().ok_or_else(|| io::Error::other("it was applied just now"))?;
-                self.hold_around(archive, &last.owner, stopped)?;
-                self.walk(archive, Some(last.end), OnStop::Abort, stopped)?.listing
+        let (now, start) = match (tree, &unapplied.last) {
+            (Some(tree), _) => {
+                let now = self.list(archive, copy, tree, stopped)?;
+                (now, unapplied.on_top_of(&mut archive.objects()?, now)?)
             }
+            (None, Some(last)) => {
+                // So each turn is told of what apply will leave out, whichever turn changed it.
+                if let Some((top, around)) = archive.held(&last.owner)? {
+                    archive.hold(&self.project.owner, &top, around)?;
+                }
+                (self.walk(archive, Some(last.end), OnStop::Abort, stopped)?.listing, last.result)
+            }
+            (None, None) => return Err(io::Error::other("it was applied just now; call again")),
         };
         let (objects, relocation) = (&mut archive.objects()?, &copy.relocation);
-        let start =
-            Restorer { objects, relocation, inner: &copy.inner, stopped }.run(unapplied, now)?;
+        Restorer { objects, relocation, inner: &copy.inner, stopped }.run(unapplied, now, start)?;
         self.begin(archive, Some(start), stopped)
     }
 

@@ -6,25 +6,27 @@ use super::sync::zone::Zone;
 use crate::os;
 use crate::util::disk::{is_real_dir, remove_all};
 use crate::util::error::At;
+use crate::util::sort_by;
 use crate::workspace::archive::{Archive, Note, Objects, Place};
 use crate::workspace::changes::{self, Change, Changes};
 use crate::workspace::node::{self, Node, ObjectId};
 use crate::workspace::snapshot::MAX_FILE;
 use crate::workspace::track::hidden;
-use crate::workspace::{Relative, ancestors, check_stop, join, on_disk, parent, shown, writer};
-use std::collections::{BTreeMap, HashSet};
+use crate::workspace::{ancestors, check_stop, join, on_disk, parent, shown, writer};
+use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 
 /// What earlier turns did that the project does not have.
 #[derive(Default)]
 pub struct Unapplied {
+    /// The turn whose copy holds just that, if there is any source among it.
     pub last: Option<LastTurn>,
+    source: Changes,
     /// The ignored files that agy wrote, and their folders.
-    ignored: BTreeMap<Relative, Option<Node>>,
+    ignored: Changes,
 }
 
-/// It is there if any turn has unapplied source.
 pub struct LastTurn {
     pub owner: String,
     /// Its last snapshot.
@@ -37,41 +39,63 @@ pub struct LastTurn {
 impl Unapplied {
     /// The `heir` is told to hide what the last of the `turns` hid.
     pub fn find(archive: &Archive, heir: &str, turns: &[String]) -> io::Result<Unapplied> {
-        let objects = &mut archive.objects()?;
-        let mut in_order = BTreeMap::new();
+        let (objects, mut in_order) = (&mut archive.objects()?, Vec::new());
         for owner in turns {
             let marks = archive.marks(owner)?;
             let ends = marks.first().zip(marks.last());
             in_order
-                .extend(ends.map(|(first, last)| (first.id, (owner, first.listing, last.listing))));
+                .extend(ends.map(|(first, last)| (first.id, owner, first.listing, last.listing)));
         }
-        let (mut found, mut has_source, mut last) = (Unapplied::default(), false, None);
-        for (owner, start, end) in in_order.into_values() {
+        sort_by(&mut in_order, |&(id, ..)| id);
+        let (mut found, mut is_taken_apart, mut last) = (Unapplied::default(), false, None);
+        for (_, owner, start, end) in in_order {
             let records = archive.changes(owner)?;
             let mut hidden = hidden::find(archive, objects, owner, &records)?;
-            let mut source = Changes::new();
+            let (mut own, mut place) = (Changes::new(), None);
             for record in records {
-                let is_pending = record.place == Place::Unapplied;
-                if hidden.get(&shown(&record.path)) == Some(&hidden::IGNORED) {
-                    found.ignored.extend(is_pending.then_some((record.path, record.change.new)));
-                } else {
-                    has_source |= is_pending && record.change.of_files().is_some();
-                    source.insert(record.path, record.change);
+                let is_ignored = hidden.get(&shown(&record.path)) == Some(&hidden::IGNORED);
+                let pending = if is_ignored { &mut found.ignored } else { &mut found.source };
+                match record.place {
+                    Place::Unapplied => pending.insert(record.path.clone(), record.change),
+                    _ => pending.remove(&record.path),
+                };
+                if !is_ignored && record.change.of_files().is_some() {
+                    let is_pending = record.place == Place::Unapplied;
+                    is_taken_apart |= record.place == Place::Undone
+                        || place.replace(is_pending) == Some(!is_pending);
                 }
+                own.extend((!is_ignored).then_some((record.path, record.change)));
             }
             hidden.retain(|_, why| *why != hidden::IGNORED);
-            last = Some((owner, start, end, source, hidden));
+            last = Some((owner, start, end, own, hidden));
         }
-        if let Some((owner, start, end, source, hidden)) = last.filter(|_| has_source) {
+        if found.source.values().all(|change| change.of_files().is_none()) {
+            found.source.clear();
+        } else if let Some((owner, start, end, own, hidden)) = last {
             archive.set_note(heir, Note::Hidden, &Vec::from_iter(hidden.into_keys()))?;
-            let result = changes::make_in(objects, &[], Some(start), &source)?;
-            found.last = Some(LastTurn { owner: owner.clone(), end, result });
+            let result = changes::make_in(objects, &[], Some(start), &own)?;
+            found.last = (!is_taken_apart).then(|| LastTurn { owner: owner.clone(), end, result });
         }
         Ok(found)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.last.is_none() && self.ignored.is_empty()
+        self.source.is_empty() && self.ignored.is_empty()
+    }
+
+    /// The snapshot `now` of the project, with the unapplied source in it.
+    pub fn on_top_of(&self, objects: &mut Objects, now: ObjectId) -> io::Result<ObjectId> {
+        let mut changes = self.source.clone();
+        for (path, _) in self.source.iter().filter(|(_, change)| change.new.is_some()) {
+            for dir in ancestors(path) {
+                let was = objects.nearest(now, dir)?.map(|entry| entry.node);
+                if !node::is_dir(was) && node::is_saved(was) {
+                    let new = Some(Node::Dir { mode: 0o755 });
+                    changes.entry(dir.into()).or_insert(Change { old: was, new });
+                }
+            }
+        }
+        changes::make_in(objects, &[], Some(now), &changes)
     }
 }
 
@@ -84,9 +108,13 @@ pub struct Restorer<'a, 'db> {
 }
 
 impl Restorer<'_, '_> {
-    /// `now` is a snapshot of the job's directory. Returns the one that the next continues.
-    pub fn run(&mut self, unapplied: &Unapplied, now: ObjectId) -> io::Result<ObjectId> {
-        let result = unapplied.last.as_ref().map_or(now, |last| last.result);
+    /// Takes the job's directory from the snapshot `now` to `result`, and adds the ignored files.
+    pub fn run(
+        &mut self,
+        unapplied: &Unapplied,
+        now: ObjectId,
+        result: ObjectId,
+    ) -> io::Result<()> {
         let mut passed_over = HashSet::new();
         for (path, change) in changes::between(self.objects, now, result)? {
             let is_ours = node::is_saved(change.new)
@@ -98,10 +126,12 @@ impl Restorer<'_, '_> {
                 passed_over.insert(path);
             }
         }
-        for (path, &new) in unapplied.ignored.iter().filter(|(_, new)| !node::is_dir(**new)) {
+        for (path, &Change { new, .. }) in
+            unapplied.ignored.iter().filter(|(_, it)| !node::is_dir(it.new))
+        {
             self.write(path, Change { old: None, new }, true)?;
         }
-        Ok(result)
+        Ok(())
     }
 
     fn write(

@@ -75,3 +75,36 @@ fn after_apply_or_discard_a_follow_up_sees_the_project_as_it_now_is() {
         Visit::after(&world, &server, &job).assert_mirrors_project();
     }
 }
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn in_a_synced_copy_a_follow_up_has_its_work_on_top_of_the_project_as_it_now_is() {
+    let (world, server) = project(json!([["write", "gone/old", "x"]]));
+    let first = Visit::new(&world, &server);
+    first.edit(json!([["write", "gone/new", "job"], ["write", "a", "job"]]));
+    let job = first.end().succeeded();
+    first.next().end().succeeded();
+    world.edit(json!([["write", "later", "mine"], ["delete", "gone"]]));
+    world.commit_in(".");
+    let second = Visit::after(&world, &server, &job);
+    assert_eq!(second.git("status --porcelain -uall"), " M a\n?? gone/new\n");
+    server.apply(&second.end().succeeded().changed(&[])).is("files", json!(["a", "gone/new"]));
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn after_a_part_was_applied_or_undone_a_follow_up_sees_that_part_as_it_now_is() {
+    let (world, server) = project(json!([]));
+    let first = Visit::new(&world, &server);
+    first.edit(writing(&["a", "fixed", "pending"], "job"));
+    let job = first.end().succeeded();
+    let apply = json!({"job_id": job.id(), "paths": ["a", "fixed"]});
+    server.call("antigravity_job_apply", apply).succeeded();
+    server.call("antigravity_job_undo", json!({"job_id": job.id(), "paths": ["a"]})).succeeded();
+    world.edit(json!([["write", "fixed", "by hand"]]));
+    let second = Visit::after(&world, &server, &job);
+    assert_eq!(
+        ["a", "fixed", "pending"].map(|name| second.read(name)),
+        ["mine\n", "by hand", "job"]
+    );
+}

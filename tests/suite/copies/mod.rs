@@ -13,6 +13,8 @@ mod paths;
 mod pool;
 #[cfg(unix)]
 mod random;
+#[cfg(unix)]
+mod reach;
 mod refusals;
 mod traps;
 mod visit;

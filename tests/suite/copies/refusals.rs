@@ -113,3 +113,44 @@ fn a_follow_up_is_held_to_the_same_rule() {
     let next = plain!("job_id": isolated.id(), "verify_command": check);
     server.resume(next).refused("invalid_argument");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_build_folder_or_a_package_elsewhere_that_is_built_from_the_project() {
+    let (world, server) = project(json!([]));
+    let home = format!("CMAKE_HOME_DIRECTORY:INTERNAL={}\n", world.project);
+    world.write("out/CMakeCache.txt", &home);
+    world.write("app/package.json", r#"{"dependencies": {"lib": "file:../project"}}"#);
+    world.write("app/test.js", "");
+    let checks = [
+        format!("cmake --build {}", world.path("out")),
+        "cmake --build ../out".into(),
+        "cd ../app && npm test".into(),
+        "node ../app/test.js".into(),
+    ];
+    assert_refused(&server, &checks);
+    let added = server.run(plain!("isolate": true, "add_dirs": [world.path("out")])).succeeded();
+    assert_warned(&added, &[&world.path("out")], &[]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_outside_environment_behind_a_variable_or_a_program_on_the_path() {
+    let (world, _) = project(json!([]));
+    let (environment, programs) = (venv(&world, "envs/app"), world.dir("programs"));
+    edit_in(&programs, json!([["symlink", "mytool", format!("{environment}/bin/pytest")]]));
+    let path = format!("{programs}:/usr/bin:/bin");
+    let server = world.server_with(&[("WORKON_HOME", &world.path("envs")), ("PATH", &path)]);
+    let checks = ["$WORKON_HOME/app/bin/python -m pytest", "true && A=1 mytool --version"];
+    assert_refused(&server, &checks.map(String::from));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_outside_python_may_make_an_environment_for_the_check_to_install_into() {
+    let (world, server) = project(json!([]));
+    let tools = venv(&world, "tools");
+    edit_in(&tools, json!([["delete", format!("{SITE}/app.pth")]]));
+    let check = format!("{tools}/bin/python -m venv .venv && echo .venv/bin/pip install .");
+    server.run(plain!("isolate": true, "verify_command": check)).succeeded();
+}

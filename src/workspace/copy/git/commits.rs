@@ -82,6 +82,7 @@ impl Start {
         let tips = commits.difference(&parents);
         let unnamed: Vec<_> = tips.clone().filter(|id| !has_name(id)).collect();
         let mut names: Vec<_> = made.iter().map(|line| split(line).1.to_owned()).collect();
+        names.dedup();
         let mut kept = String::new();
         if listed.is_none() || !commits.is_empty() {
             let is_checked_out = listed.is_some() && { tips }.all(|&id| id == split(&now.head).0);

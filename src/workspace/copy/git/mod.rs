@@ -16,7 +16,7 @@ use crate::workspace::copy::sync::tree::{Item, Kind};
 use crate::workspace::copy::sync::zone::Zone;
 use crate::workspace::git::{self, refs::Refs};
 use crate::workspace::node::Stamp;
-use crate::workspace::{Relative, on_disk};
+use crate::workspace::{Relative, join, on_disk};
 use config::Config;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -25,6 +25,12 @@ use std::{fs, str};
 
 /// The project's index, beside the copy's own.
 const PROJECTS_INDEX: &str = "projects-index";
+
+/// The files that belong to one worktree, and say what it holds or is in the middle of.
+const STATE: [&str; 5] =
+    ["info/sparse-checkout", "MERGE_HEAD", "MERGE_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
+/// Each takes a git command.
+const MOST_MOVED_LINKS: usize = 50;
 
 pub struct Repository {
     /// Its top, below that of the copy.
@@ -95,7 +101,7 @@ impl Repository {
         let plain = &self.config.plain;
         write("config", relocation.apply(plain).as_ref().unwrap_or(plain))?;
         let shared = ["info/exclude", "info/attributes", "shallow"].map(|it| (&self.shared, it));
-        for (from, name) in shared.into_iter().chain([(&self.own, "info/sparse-checkout")]) {
+        for (from, name) in shared.into_iter().chain(STATE.map(|name| (&self.own, name))) {
             fs::read(from.join(name)).ok().map(|bytes| write(name, &bytes)).transpose()?;
         }
         let (objects, list) = (self.shared.join("objects"), "objects/info/alternates");
@@ -113,6 +119,7 @@ impl Repository {
         &self,
         relocation: &Relocation,
         slot: &Slot,
+        moved_links: &[Relative],
         stopped: &dyn Fn() -> bool,
     ) -> io::Result<()> {
         let dir = on_disk(&relocation.to, &self.at);
@@ -124,7 +131,7 @@ impl Repository {
         // The stamps that the two had when they last listed the same.
         let note = slot.file(&format!("index-{:016x}", hash(&self.at)));
         let stamp = |path: &Path| Some(Stamp::of(|| path.into(), &path.metadata().ok()?).value);
-        let stamps = || format!("{:?}", [stamp(&index), stamp(&projects)]);
+        let stamps = || format!("{:?} {moved_links:?}", [stamp(&index), stamp(&projects)]);
         if fs::read_to_string(&note).ok() != Some(stamps()) {
             let list = |file| run(file, &["ls-files", "-z", "--stage", "-v"]);
             let wanted = index.is_file().then(|| list(&projects)).flatten();
@@ -134,6 +141,11 @@ impl Repository {
                 remove_all(&index)?;
                 if_present(fs::copy(&projects, &index)).at(&index)?;
             }
+        }
+        // Such a link is not the job's edit. One that is not tracked fails, and no harm is done.
+        let ours = moved_links.iter().filter_map(|link| link.strip_prefix(&*join(&self.at, b"")));
+        for link in ours.filter_map(|link| str::from_utf8(link).ok()).take(MOST_MOVED_LINKS) {
+            run(&index, &["update-index", "--assume-unchanged", "--", link]);
         }
         // Until then `git diff-index` and its like take every new file for edited.
         run(&index, &["update-index", "-q", "--refresh"]);

@@ -62,6 +62,8 @@ impl Copier<'_> {
         };
         let modified = match item.zone {
             Zone::Source => self.now,
+            // Cargo may have compiled the last job's version since.
+            Zone::Ignored | Zone::Dependency if item.name.ends_with(b".rs") => self.now,
             // Then make and its like build it again.
             Zone::Ignored | Zone::Build if names_project => SystemTime::UNIX_EPOCH + LONG_AGO,
             _ => SystemTime::UNIX_EPOCH + item.modified,

@@ -188,7 +188,9 @@ impl<'a> Filler<'a> {
         crew: &Crew,
     ) -> io::Result<bool> {
         let Fill { relocation, manifest, now, renews_rust, .. } = *self.fill;
-        let is_renewed = renews_rust && item.zone == Zone::Source && at.ends_with(b".rs");
+        let is_renewed = renews_rust
+            && matches!(item.zone, Zone::Source | Zone::Ignored)
+            && at.ends_with(b".rs");
         let is_kept =
             |there: &&Metadata| item.stamp.settled && !is_renewed && os::mode(there) == item.mode;
         let known = there.filter(is_kept).map(|there| self.key(&at, item, there));

@@ -16,7 +16,7 @@ use super::{Findings, MANIFEST, REFS, TOOLS, WorkCopy, pool};
 use crate::os;
 use crate::util::disk::entries;
 use crate::workspace::snapshot::names;
-use crate::workspace::{Summary, Tracker, last_name, on_disk, relative, with_ancestors};
+use crate::workspace::{Summary, Tracker, join, last_name, on_disk, relative, with_ancestors};
 use fill::{Fill, Filled};
 use manifest::Manifest;
 use scan::Scan;
@@ -24,6 +24,7 @@ use std::mem::take;
 use std::time::SystemTime;
 use std::{fs, io};
 use tree::Tree;
+use zone::Zone;
 
 /// For a repository that keeps changing while it is copied.
 const MOST_PASSES: usize = 3;
@@ -82,6 +83,8 @@ impl Sync<'_> {
         let (relocation, slot, now) = (&*self.relocation, &self.copy.slot, SystemTime::now());
         let fill = Fill { relocation, slot, manifest, now, renews_rust };
         let mut filled = fill.run(&mut tree, self.stopped)?;
+        let Tree { folders, repositories, .. } = &mut tree;
+        repositories.retain(|repository| folders.contains_key(&join(&repository.at, b".git")));
         *manifest = Manifest::new(bytes, take(&mut filled.keys));
         for profile in &tree.seeded {
             if !filled.seeds_moved && tree.folders.contains_key(profile) {
@@ -159,6 +162,11 @@ impl Sync<'_> {
             of_files: of_files.warnings,
             of_commands: of_commands.warnings,
             hazard: build.map(hazard),
+            has_python: tree
+                .folders
+                .values()
+                .flat_map(|folder| &folder.items)
+                .any(|item| item.zone == Zone::Source && item.name.ends_with(b".py")),
             is_python: tree.manifests.iter().any(|it| siblings::is_python_manifest(last_name(it))),
         }
     }

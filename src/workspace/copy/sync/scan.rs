@@ -89,7 +89,9 @@ impl<'a> Scanner<'a> {
         let has = |name: &str| snapshot::named(&names, name.as_bytes()).is_some();
         self.classify(&mut place, &has);
         let mut items = Vec::with_capacity(names.len());
-        if place.zone == Zone::Source && has(".git") {
+        // An ignored worktree would cost another copy of all the project's objects.
+        let is_clone = || !place.zone.is_needed() && place.from.join(".git").is_dir();
+        if has(".git") && (place.zone == Zone::Source || is_clone()) {
             items.push(Item::new(".git".into(), Kind::Folder, Zone::Git));
             let place = place.clone();
             crew.add(move |crew| {
@@ -189,7 +191,17 @@ impl<'a> Scanner<'a> {
     fn link(&self, at: &[u8], path: &Path, zone: Zone) -> Option<Kind> {
         let target = fs::read_link(path).ok()?;
         match links::judge(self.scan.relocation, at, &target, zone) {
-            Target::Path(target) => Some(Kind::Link(target)),
+            Target::Path(moved) => {
+                let mut tree = lock(&self.tree);
+                tree.moved_links
+                    .extend((moved != target && zone == Zone::Source).then(|| at.into()));
+                let leaves =
+                    moved.is_absolute() && !os::is_within(&moved, &self.scan.relocation.to);
+                if leaves && matches!(zone, Zone::Source | Zone::Ignored) && moved.is_dir() {
+                    tree.linked_folders.extend(os::resolve(&moved));
+                }
+                Some(Kind::Link(moved))
+            }
             Target::Sibling => {
                 let holder = parent(at).into();
                 lock(&self.tree).outward_links.push((holder, target.clone()));
@@ -228,7 +240,9 @@ impl<'a> Scanner<'a> {
     fn repository(&'a self, place: Place, crew: &Crew<'a>) {
         let Some(repository) = Repository::read(&place.from, place.at.clone()) else { return };
         let at = join(&place.at, b".git");
-        let place = Place { at, zone: Zone::Git, account: Account::Free, rules: None, ..place };
+        let account =
+            if place.zone == Zone::Source { Account::Free } else { place.account.clone() };
+        let place = Place { at, zone: Zone::Git, account, rules: None, ..place };
         let (mut items, folders) = repository.items();
         for (name, from) in folders {
             items.push(Item::new(name.into(), Kind::Folder, Zone::Git));
@@ -248,8 +262,8 @@ fn is_left_out(name: &[u8], file: &Metadata, zone: Zone) -> bool {
         _ if snapshot::is_special(file) || os::is_device_name(name) => true,
         Zone::Git => file.is_symlink() || names::matches(name, NOT_OBJECTS),
         Zone::Source => names::is_version_control(name) || writer::is_staged(name),
-        // An ignored clone is whole in itself, but a `.git` file leads to the user's repository.
-        _ if name == b".git" => !file.is_dir(),
+        // A clone among dependencies is whole in itself, but a `.git` file leads to the user's.
+        _ if name == b".git" => !file.is_dir() || !zone.is_needed(),
         // Compiled Python is taken for fresh by size and time, which a rewritten file can keep.
         _ => {
             names::is_version_control(name) || (name == b"__pycache__" && zone != Zone::Dependency)

@@ -25,6 +25,10 @@ pub struct Tree {
     pub records: Vec<PathBuf>,
     /// What source links lead to outside the project, each from the folder that holds it.
     pub outward_links: Vec<(Relative, PathBuf)>,
+    /// The folders elsewhere that links lead to.
+    pub linked_folders: Vec<PathBuf>,
+    /// The source links that have another target in the copy.
+    pub moved_links: Vec<Relative>,
     /// The Python environments elsewhere that links lead to, each with the place of its overlay.
     pub environments: Vec<(PathBuf, PathBuf)>,
     /// Cargo's profile folders that this sync seeds.

@@ -2,7 +2,6 @@
 
 use crate::os;
 use crate::util::disk::entries;
-use crate::util::error::At;
 use crate::util::text::some_of;
 use crate::workspace::copy::pool::OWN;
 use crate::workspace::copy::relocate::{Relocation, words};
@@ -11,8 +10,8 @@ use crate::workspace::copy::sync::tree::Tree;
 use crate::workspace::snapshot::names::matches;
 use crate::workspace::{on_disk, parent};
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 const PYTHON_MANIFESTS: &[&str] =
     &["pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "Pipfile"];
@@ -34,6 +33,20 @@ const MANIFESTS: &[&str] = &[
     "Gemfile",
     "mix.exs",
 ];
+
+/// In these, a build folder notes where its source is.
+const BUILD_RECORDS: &[&str] = &["CMakeCache.txt", "build.ninja", "config.status"];
+/// Tools look for these in the folders above the project too. Those of the second kind make the
+/// project part of something larger, which a link cannot stand for.
+const INHERITED: [&str; 6] = [
+    "node_modules",
+    ".cargo",
+    "rust-toolchain.toml",
+    ".tool-versions",
+    ".nvmrc",
+    ".python-version",
+];
+const WORKSPACES: [&str; 2] = ["go.work", "pnpm-workspace.yaml"];
 
 pub fn is_manifest(name: &[u8]) -> bool {
     matches(name, MANIFESTS) || is_python_manifest(name)
@@ -70,6 +83,23 @@ impl<'a> Siblings<'a> {
         tree.outward_links.iter().for_each(|(dir, target)| self.add(dir, target, true));
     }
 
+    /// Takes in what tools find above the project, and would not find above the copy.
+    pub fn add_inherited(&mut self) {
+        let Relocation { from, to, .. } = self.relocation;
+        for above in from.ancestors().skip(1).take_while(|above| !os::is_within(to, above)) {
+            let there = |name: &&str| above.join(name).exists() && !from.join(name).exists();
+            self.missing.extend(WORKSPACES.into_iter().filter(there).map(|name| above.join(name)));
+            for name in INHERITED.into_iter().filter(there) {
+                let place = above.join(name);
+                if has_link_into(&place, self.relocation) {
+                    self.missing.insert(place);
+                } else if self.linked.iter().all(|nearer| !nearer.ends_with(name)) {
+                    self.linked.insert(place);
+                }
+            }
+        }
+    }
+
     /// `dir` is the folder, below the project's top, from which the text's paths begin.
     pub fn add_from_text(&mut self, dir: &[u8], text: &str) {
         for word in text.contains("..").then(|| words(text)).into_iter().flatten() {
@@ -97,38 +127,73 @@ impl<'a> Siblings<'a> {
     }
 
     /// Makes the links, and returns what they lead to. No link leads to or above a `private` path.
-    pub fn link(&mut self, private: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+    pub fn link(&mut self, private: &[PathBuf]) -> Vec<PathBuf> {
         let Relocation { from, to, .. } = self.relocation;
         let is_open = |dir: &PathBuf| {
             let dir = os::resolve_existing_part(dir);
             !private.iter().any(|it| os::is_within(it, &dir) || os::is_within(&dir, it))
         };
         self.linked.retain(|dir| dir != from && !dir.ends_with(OWN) && is_open(dir));
-        for sibling in &self.linked {
+        for sibling in self.linked.clone() {
             let link = to.with_file_name(sibling.file_name().unwrap_or_default());
-            if link.symlink_metadata().is_err() {
-                os::symlink(sibling.clone(), &link, &link).at(&link)?;
+            // Windows may not allow a link to a file.
+            if link.symlink_metadata().is_err()
+                && os::symlink(sibling.clone(), &link, &link).is_err()
+            {
+                self.missing.extend(self.linked.take(&sibling));
             }
         }
         self.missing.retain(|place| !self.linked.iter().any(|dir| place.starts_with(dir)));
-        Ok(self.linked.iter().cloned().collect())
+        self.linked.iter().cloned().collect()
     }
 
-    pub fn warning(&self) -> Option<String> {
-        let names = some_of(self.missing.iter().map(|path| path.to_string_lossy()));
-        (!names.is_empty()).then(|| {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let names = |paths: Vec<&PathBuf>| {
+            Some(some_of(paths.iter().map(|path| path.to_string_lossy())))
+                .filter(|it| !it.is_empty())
+        };
+        let missing = names(self.missing.iter().collect()).map(|names| {
             format!(
-                "The project names these by relative paths, which do not lead there from its copy: \
-                 {names}. A folder beside the project is linked if add_dirs names it."
+                "The project finds these beside or above itself, and its copy does not: {names}. A \
+                 package beside the project is linked if add_dirs names it."
             )
-        })
+        });
+        let back = self.linked.iter().filter(|dir| leads_back(dir, self.relocation));
+        missing.into_iter().chain(names(back.collect()).map(|names| {
+            format!(
+                "These are built from the project itself, and not from the job's copy: {names}."
+            )
+        }))
     }
 }
 
 fn is_package(dir: &Path) -> bool {
     let mut names = entries(dir).map(|entry| entry.file_name());
-    !dir.join("CMakeCache.txt").exists()
+    !BUILD_RECORDS.iter().any(|record| dir.join(record).exists())
         && names.any(|name| name == ".git" || is_manifest(name.as_encoded_bytes()))
+}
+
+/// Whether a package or a build folder outside the project has the project among its sources.
+pub fn leads_back(dir: &Path, project: &Relocation) -> bool {
+    let name = project.from.file_name().unwrap_or_default().to_string_lossy();
+    let is_record = |name: &[u8]| is_manifest(name) || matches(name, BUILD_RECORDS);
+    let records = entries(dir).filter(|file| is_record(file.file_name().as_encoded_bytes()));
+    let is_inside = |word: &&str| {
+        word.contains(&*name)
+            && word.contains(['/', '\\'])
+            && project.place_of(&dir.join(word)).is_some()
+    };
+    records
+        .flat_map(|file| fs::read_to_string(file.path()))
+        .any(|text| words(&text).iter().any(is_inside))
+}
+
+/// A workspace's `node_modules` has a link to each of its members, perhaps under a scope.
+fn has_link_into(dir: &Path, project: &Relocation) -> bool {
+    entries(dir).any(|entry| match entry.file_name().as_encoded_bytes() {
+        [b'@', ..] if !entry.path().is_symlink() => has_link_into(&entry.path(), project),
+        _ => entry.path().is_symlink() && project.place_of(&entry.path()).is_some(),
+    })
 }
 
 /// All that stands beside a copy, but for the slot's own files.
