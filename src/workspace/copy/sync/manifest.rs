@@ -7,8 +7,9 @@
 use crate::os;
 use crate::util::{hash, hash_more};
 use crate::workspace::node::Stamp;
+use std::collections::HashSet;
 use std::fs::{self, Metadata};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
@@ -20,7 +21,7 @@ const LONGEST_TICK: u32 = 2100;
 pub struct Manifest {
     /// What the copy's files took.
     pub bytes: u64,
-    keys: Vec<u64>,
+    keys: HashSet<u64>,
 }
 
 /// `path` is below the copy's top, and `file` what is there.
@@ -30,19 +31,18 @@ pub fn key(path: &[u8], file: &Metadata, copy: Stamp, source: u64) -> u64 {
 }
 
 impl Manifest {
-    pub fn new(bytes: u64, mut keys: Vec<u64>) -> Manifest {
-        keys.sort_unstable();
-        Manifest { bytes, keys }
+    pub fn new(bytes: u64, keys: Vec<u64>) -> Manifest {
+        Manifest { bytes, keys: keys.into_iter().collect() }
     }
 
     pub fn read(path: &Path) -> Manifest {
         let stored = fs::read(path).unwrap_or_default();
         let mut numbers = stored.as_chunks().0.iter().map(|&number| u64::from_le_bytes(number));
-        Manifest { bytes: numbers.next().unwrap_or(0), keys: numbers.collect() }
+        Manifest::new(numbers.next().unwrap_or(0), numbers.collect())
     }
 
     pub fn has(&self, key: u64) -> bool {
-        self.keys.binary_search(&key).is_ok()
+        self.keys.contains(&key)
     }
 
     /// Returns once the disk's clock has moved on. Until then a file could change and keep its stamp.
@@ -54,7 +54,8 @@ impl Manifest {
         os::replace(path, |out| { numbers }.try_for_each(|it| out.write_all(&it.to_le_bytes())))?;
         let written = changed()?;
         for _ in 0..LONGEST_TICK {
-            io::Write::write_all(&mut os::append(path)?, &[0xff; 8])?;
+            // One more key, which no file has.
+            os::append(path)?.write_all(&[0; 8])?;
             if changed()? > written {
                 break;
             }
