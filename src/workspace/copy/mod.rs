@@ -132,7 +132,7 @@ impl WorkCopy {
         let names = || entries(top).map(|entry| entry.file_name().into_encoded_bytes());
         Ok(Shape {
             identity: os::folder_identity(top)?,
-            has_repository: ["HEAD", "objects"].iter().all(|it| top.join(".git").join(it).exists()),
+            has_repository: git::is_repository(top),
             entries: names().filter(|name| name != b".git").take(2).count() as u64,
             visible: names().filter(|name| !name.starts_with(b".")).take(3).count() as u64,
         })

@@ -1,14 +1,14 @@
 //! The commits, branches and stashes that a job made in its copy, which the next sync removes.
 
-use super::{Repository, hookless};
+use super::{Repository, hookless, is_repository};
 use crate::os;
-use crate::util::disk::is_real_dir;
+use crate::util::error::At;
 use crate::util::json::{Json, json_struct};
 use crate::util::text::some_of;
 use crate::workspace::git::{self, refs::Refs};
 use crate::workspace::{on_disk, shown};
-use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// For the commits that no branch or tag leads to.
@@ -45,7 +45,7 @@ pub fn keep(copy: &Path, file: &Path, places: &Places) -> io::Result<Vec<String>
     let mut warnings = Vec::new();
     for (number, start) in starts.iter().enumerate() {
         let dir = on_disk(copy, start.at.as_bytes());
-        if is_real_dir(&dir.join(".git")) {
+        if is_repository(&dir) {
             let name =
                 if starts.len() > 1 { format!("commits-{number}") } else { "commits".into() };
             warnings.extend(start.keep(&dir, &name, places)?);
@@ -61,65 +61,86 @@ fn split(line: &str) -> (&str, &str) {
 impl Start {
     fn keep(&self, dir: &Path, name: &str, places: &Places) -> io::Result<Option<String>> {
         let now = Refs::read(dir);
-        let [before, after] = [&self.lines, &now.lines].map(HashSet::<&String>::from_iter);
+        let before: HashSet<_> = self.lines.iter().collect();
         let made: Vec<_> = now.lines.iter().filter(|line| !before.contains(line)).collect();
         if made.is_empty() && now.head == self.head && !dir.join(".git").join("logs").exists() {
             return Ok(None);
         }
-        // What the repository had is what its unchanged refs lead to, and the former ids of the rest.
-        let mut had: Vec<_> =
-            made.iter().map(|line| format!("--exclude={}", split(line).1)).collect();
-        had.extend(["--exclude=refs/stash", "--glob=refs/*"].map(String::from));
-        let former = self.lines.iter().filter(|line| !after.contains(line)).chain([&self.head]);
-        had.extend(former.map(|line| split(line).0.into()).filter(|id: &String| !id.is_empty()));
-        let query = ["rev-list", "--parents", "--all", "--reflog", "--not"];
-        let listed = git::output(hookless(dir).args(query).args(had).arg("--"));
-        let text = listed.as_deref().map(String::from_utf8_lossy).unwrap_or_default();
-        let commits: BTreeSet<_> = text.lines().filter_map(|line| line.split(' ').next()).collect();
-        let parents: BTreeSet<_> = text.lines().flat_map(|line| line.split(' ').skip(1)).collect();
-        let has_name =
-            |id: &&&str| made.iter().any(|line| split(line).0 == **id && line.contains(" refs/"));
-        let tips = commits.difference(&parents);
-        let unnamed: Vec<_> = tips.clone().filter(|id| !has_name(id)).collect();
         let mut names: Vec<_> = made.iter().map(|line| split(line).1.to_owned()).collect();
         names.dedup();
-        let mut kept = String::new();
-        if listed.is_none() || !commits.is_empty() {
-            let is_checked_out = listed.is_some() && { tips }.all(|&id| id == split(&now.head).0);
-            let place = if is_checked_out { places.expiring } else { places.lasting };
-            os::private_dir().recursive(true).create(place)?;
-            let mut bundle = place.join(name).with_extension("bundle");
-            let mut bundled: Vec<_> =
-                names.iter().filter(|it| it.starts_with("refs/")).cloned().collect();
-            for id in unnamed {
-                let name = format!("{UNNAMED}{}", id.get(..12).unwrap_or(id));
-                git::output(hookless(dir).args(["update-ref", &name, id]));
-                bundled.push(name.clone());
-                names.push(name);
+        let kept = match self.new_commits(dir, &now, &made) {
+            Some(commits) if commits.tips.is_empty() => None,
+            Some(Commits { tips, bases }) => {
+                let is_checked_out = tips.iter().all(|id| id == split(&now.head).0);
+                let place = if is_checked_out { places.expiring } else { places.lasting };
+                let has_name =
+                    |id: &&String| made.iter().any(|it| it.starts_with(&format!("{id} refs/")));
+                for id in tips.iter().filter(|id| !has_name(id)) {
+                    let name = format!("{UNNAMED}{}", id.get(..12).unwrap_or(id));
+                    git::output(hookless(dir).args(["update-ref", &name, id]));
+                    names.push(name);
+                }
+                let file = make_room(place, name, "bundle")?;
+                let refs = names.iter().filter(|name| name.starts_with("refs/"));
+                let mut create = hookless(dir);
+                create.args(["bundle", "create"]).arg(&file).args(refs).args(bases);
+                Some(
+                    git::output(&mut create)
+                        .map_or_else(|| keep_whole(dir, name, places), |_| Ok(file))?,
+                )
             }
-            let bases = parents.difference(&commits).map(|id| format!("^{id}"));
-            let mut create = hookless(dir);
-            create.args(["bundle", "create"]).arg(&bundle).args(bundled).args(bases);
-            if listed.is_none() || git::output(&mut create).is_none() {
-                // The whole repository does as well as a bundle.
-                os::private_dir().recursive(true).create(places.lasting)?;
-                bundle = places.lasting.join(name).with_extension("git");
-                let repository = dir.join(".git");
-                os::rename(&repository, &bundle)?;
-            }
-            os::flush_all(&[bundle.clone(), place.into()])?;
-            kept = format!(
-                " The commits are in {}; `git fetch THAT-FILE \"refs/*:refs/job/*\"` gets them.",
-                bundle.display()
+            None => Some(keep_whole(dir, name, places)?),
+        };
+        let mut said = String::new();
+        if !names.is_empty() {
+            let within =
+                if self.at.is_empty() { String::new() } else { format!(" in {}", self.at) };
+            let names = some_of(names);
+            said = format!(
+                "Made or moved in the copy's repository{within}, and left out by apply: {names}. "
             );
         }
-        let within = if self.at.is_empty() { String::new() } else { format!(" in {}", self.at) };
-        Ok((!names.is_empty()).then(|| {
-            format!(
-                "The job made or moved these in the copy's repository{within}, which apply leaves \
-                 out: {}.{kept}",
-                some_of(names)
-            )
-        }))
+        if let Some(file) = kept {
+            os::flush_all(&file.ancestors().take(2).map(PathBuf::from).collect::<Vec<_>>())?;
+            let how = "`git fetch THAT-FILE \"refs/*:refs/job/*\"` gets them";
+            said += &format!("The commits are in {}; {how}.", file.display());
+        }
+        Ok((!said.is_empty()).then(|| said.trim_end().into()))
     }
+
+    /// `made` are the lines of `now` that are new. None if git cannot say.
+    fn new_commits(&self, dir: &Path, now: &Refs, made: &[&String]) -> Option<Commits> {
+        // The repository had what its unchanged refs lead to, and the former ids of the rest.
+        let mut had: Vec<_> = made.iter().map(|it| format!("--exclude={}", split(it).1)).collect();
+        had.extend(["--exclude=refs/stash", "--glob=refs/*"].map(String::from));
+        let unchanged: HashSet<_> = now.lines.iter().collect();
+        let former = self.lines.iter().filter(|it| !unchanged.contains(it)).chain([&self.head]);
+        had.extend(former.map(|line| split(line).0.into()).filter(|id: &String| !id.is_empty()));
+        let query = ["rev-list", "--parents", "--all", "--reflog", "--not"];
+        let listed = git::output(hookless(dir).args(query).args(had).arg("--"))?;
+        let text = String::from_utf8_lossy(&listed);
+        let commits: HashSet<_> = text.lines().filter_map(|line| line.split(' ').next()).collect();
+        let parents: HashSet<_> = text.lines().flat_map(|line| line.split(' ').skip(1)).collect();
+        Some(Commits {
+            tips: commits.difference(&parents).map(|&id| id.into()).collect(),
+            bases: parents.difference(&commits).map(|id| format!("^{id}")).collect(),
+        })
+    }
+}
+
+/// A range of commits, in git's words.
+struct Commits {
+    tips: Vec<String>,
+    bases: Vec<String>,
+}
+
+fn make_room(place: &Path, name: &str, ending: &str) -> io::Result<PathBuf> {
+    os::private_dir().recursive(true).create(place).at(place)?;
+    Ok(place.join(name).with_extension(ending))
+}
+
+/// Where no bundle can be made, the repository itself does as well.
+fn keep_whole(dir: &Path, name: &str, places: &Places) -> io::Result<PathBuf> {
+    let (repository, kept) = (dir.join(".git"), make_room(places.lasting, name, "git")?);
+    os::rename(&repository, &kept).at(&repository).map(|()| kept)
 }

@@ -7,7 +7,7 @@ pub mod commits;
 mod config;
 
 use crate::os;
-use crate::util::disk::{entries, remove_all};
+use crate::util::disk::{entries, is_real_dir, remove_all};
 use crate::util::error::{At, if_present};
 use crate::util::hash;
 use crate::workspace::copy::pool::Slot;
@@ -155,9 +155,16 @@ impl Repository {
     }
 }
 
+/// Where a job has taken `.git` apart, git would go on to a repository above the copy.
+pub fn is_repository(dir: &Path) -> bool {
+    let git = dir.join(".git");
+    is_real_dir(&git) && ["HEAD", "objects", "refs"].iter().all(|part| git.join(part).exists())
+}
+
 /// From git 2.54 any file of settings can name a hook, so only the copy's own is read.
 fn hookless(dir: &Path) -> Command {
     let mut git = git::command(dir);
+    git.env("GIT_DIR", dir.join(".git"));
     git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_SYSTEM", "/dev/null");
     git.env_remove("GIT_CONFIG_COUNT").env_remove("GIT_CONFIG_PARAMETERS");
     git
