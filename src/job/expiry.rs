@@ -114,7 +114,7 @@ impl Expiry {
     fn is_early_for_undone_work(&self, job: &Job) -> io::Result<bool> {
         let (_, end) = term::span(job, self.default_days)?;
         let is_waiting = |spec: Spec| {
-            spec.isolate && job.whereabouts(&spec).is_some_and(|found| found.is_waiting())
+            spec.isolate && job.whereabouts(&spec).is_some_and(|found| found.is_waiting)
         };
         Ok(end >= clock::now() && job.spec().is_ok_and(is_waiting))
     }

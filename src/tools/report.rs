@@ -2,7 +2,7 @@
 
 use super::paging::{MAX_PATH, MAX_REPLY, Room, size};
 use super::repeat::options_to_repeat;
-use super::whereabouts::{add_state, add_whereabouts};
+use super::whereabouts::{add_earlier_work, add_state, add_whereabouts};
 use crate::job::outcome::{Finished, Outcome, Part, Verify};
 use crate::job::spec::Spec;
 use crate::job::{Job, State};
@@ -62,6 +62,8 @@ pub fn report(job: &Job, view: &View) -> Result<Value> {
         if let Some(changes) = changes(finished, 0, Room::within(view.budget / 4, &Value::Null))? {
             report["changes"] = changes;
             spec.as_ref().inspect(|spec| add_whereabouts(&mut report, job, spec, outcome));
+        } else if let Some(spec) = &spec {
+            add_earlier_work(&mut report, job, spec);
         }
         add_structured_output(&mut report, finished, view)?;
     }

@@ -1,12 +1,13 @@
 //! What a report says of where the job's changes are now.
 
+use crate::config::Access;
 use crate::job::Job;
 use crate::job::outcome::Outcome;
 use crate::job::spec::Spec;
 use crate::util::json::Json;
 use crate::util::text::some_of;
 use crate::workspace::{ChangeState, Whereabouts};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const MADE: &str = "Made in a private copy";
 
@@ -26,14 +27,29 @@ pub fn add_whereabouts(report: &mut Value, job: &Job, spec: &Spec, outcome: &Out
     report["isolated"] = note.into();
 }
 
+/// A read-only turn has no changes of its own, but its diff and apply act on those that come along.
+pub fn add_earlier_work(report: &mut Value, job: &Job, spec: &Spec) {
+    if spec.isolate
+        && spec.access == Access::Read
+        && let Some(whereabouts) = job.whereabouts(spec)
+    {
+        let state = whereabouts.state.to_json();
+        report["changes"] = json!({"files": [], "total_files": 0, "state": state});
+        report["isolated"] = note(&whereabouts).into();
+    }
+}
+
 fn note(whereabouts: &Whereabouts) -> String {
-    let Whereabouts { state, has_discarded, earlier } = whereabouts;
+    let Whereabouts { state, has_discarded, is_waiting, earlier } = whereabouts;
     let fate = match state {
+        ChangeState::Unapplied if *has_discarded => {
+            ", and partly discarded: the project has the rest only after antigravity_job_apply"
+        }
         ChangeState::Unapplied => {
             ": the project has these changes only after antigravity_job_apply"
         }
         ChangeState::InProject => ", and applied; antigravity_job_undo takes it out",
-        ChangeState::Partly if *has_discarded => ", and partly applied; the rest was discarded",
+        ChangeState::Partly if !is_waiting => ", and partly applied; the rest was discarded",
         ChangeState::Partly => {
             ", and partly applied. For the rest, call antigravity_job_apply, which writes ignored \
              files only by name, or antigravity_job_discard"
@@ -43,7 +59,7 @@ fn note(whereabouts: &Whereabouts) -> String {
     let earlier = some_of(earlier);
     match state {
         _ if earlier.is_empty() => format!("{MADE}{fate}."),
-        _ if whereabouts.is_waiting() => {
+        _ if *is_waiting => {
             format!("{MADE}{fate}. These earlier turns come along, in the diff too: {earlier}.")
         }
         _ => {

@@ -14,7 +14,7 @@ impl Project {
             self.finish_journal(archive)?;
             let mut rejected = Vec::new();
             for turn in history.chunk_by(|a, b| a.job() == b.job()).filter(|it| !is_applied(it)) {
-                rejected.extend(turn.iter().filter(|record| is_waiting(record)).cloned());
+                rejected.extend(turn.iter().filter(|record| record.place.is_waiting()).cloned());
             }
             for record in &mut rejected {
                 // What was applied once keeps the job with which it went in.
@@ -32,12 +32,8 @@ impl Project {
     }
 }
 
-fn is_waiting(record: &Recorded) -> bool {
-    matches!(record.place, Place::Unapplied | Place::Undone)
-}
-
 /// Such a turn is not rejected for the build output that it left behind.
 fn is_applied(turn: &[Recorded]) -> bool {
     turn.iter().any(|record| record.place.is_in_project())
-        && !turn.iter().any(|record| record.is_listed_file() && is_waiting(record))
+        && !turn.iter().any(|record| record.is_listed_file() && record.place.is_waiting())
 }

@@ -9,7 +9,7 @@ use super::changes::Changes;
 use super::node::is_saved;
 use super::plan::{Inspector, Merging};
 use super::writer::{self, Staged};
-use super::{Project, on_disk, shown};
+use super::{Project, Relative, on_disk, shown};
 use crate::os;
 use crate::util::clock;
 use crate::util::error::At;
@@ -21,7 +21,7 @@ const UNTOUCHED: &str = "The project is as it was";
 
 impl Project {
     /// The archive's records go from `before` to `after` together with the project's files. Returns
-    /// warnings.
+    /// warnings. What the `overruled` files hold is set aside, as no record would bring it back.
     pub(super) fn write_journalled(
         &self,
         archive: &Archive,
@@ -29,14 +29,17 @@ impl Project {
         steps: &Changes,
         before: &[Recorded],
         after: &[Recorded],
+        overruled: &[Relative],
     ) -> io::Result<Vec<String>> {
+        let unsaved = steps.iter().filter(|(_, step)| !is_saved(step.old)).map(|(at, _)| at);
+        let unsaved: Vec<_> = unsaved.chain(overruled).collect();
         let aside = self.scratch.join(format!("replaced-{}", clock::now_millis()));
         let mut begin = || {
             archive.set_journal(steps)?;
             archive.commit()?;
             archive.flush(Vec::new())?;
             let staged = Staged::new(&self.root, inspector.objects, steps)?;
-            let kept = self.keep_unsaved(steps, &aside)?;
+            let kept = self.keep_unsaved(&unsaved, &aside)?;
             archive.begin_writes()?;
             archive.record(after)?;
             archive.commit().map(|()| (staged, kept))
@@ -49,11 +52,10 @@ impl Project {
             let _ = fs::remove_dir_all(&aside);
             with(error, UNTOUCHED)
         })?;
-        let unsaved =
-            some_of(steps.iter().filter(|(_, step)| !is_saved(step.old)).map(|(at, _)| shown(at)));
+        let unsaved = some_of(unsaved.iter().map(|at| shown(at)));
         let set_aside = (!unsaved.is_empty()).then(|| {
             format!(
-                "These could not be saved, so what they held is in {} until the job expires: \
+                "No apply can bring back what these held, so it is in {} until the job expires: \
                  {unsaved}.",
                 aside.display()
             )
@@ -77,10 +79,10 @@ impl Project {
         end(archive).or_else(|_| archive.abandon()).map(|()| warnings)
     }
 
-    /// Keeps each file that a step replaces and the archive cannot hold. Returns what it made.
-    fn keep_unsaved(&self, steps: &Changes, aside: &Path) -> io::Result<Vec<PathBuf>> {
+    /// Keeps files that are about to be replaced. Returns what it made.
+    fn keep_unsaved(&self, paths: &[&Relative], aside: &Path) -> io::Result<Vec<PathBuf>> {
         let mut made = Vec::new();
-        for (at, _) in steps.iter().filter(|(_, step)| !is_saved(step.old)) {
+        for at in paths {
             let (from, to) = (on_disk(&self.root, at), on_disk(aside, at));
             os::private_dir().recursive(true).create(to.parent().unwrap_or(aside)).at(aside)?;
             // A pipe or socket holds nothing, and reading one would never end.

@@ -78,10 +78,29 @@ fn is_far_from(side: &[u8], base: &[u8]) -> bool {
 /// The same merge with git's markers around what conflicts. `labels` name the present side and the
 /// other. None unless all is text, git is there, and something does conflict.
 pub fn with_markers(
-    sides @ [current, base, other]: [&[u8]; 3],
+    sides @ [current, ..]: [&[u8]; 3],
     [ours, theirs]: [&str; 2],
     scratch: &Path,
 ) -> io::Result<Option<Vec<u8>>> {
+    let merge = merge_texts(sides, &["-L", ours, "-L", "base", "-L", theirs], scratch)?;
+    // Git exits with the number of conflicts, up to 127.
+    let marked = merge.filter(|merge| matches!(merge.code, Some(1..=127)));
+    // It takes its markers' endings from the base, which may be empty.
+    let is_uniform = is_crlf(current) && converted(current, true) == current;
+    Ok(marked.map(|it| if is_uniform { converted(&it.stdout, true) } else { it.stdout }))
+}
+
+/// Whether the present side has all of the change that does not conflict with it.
+pub fn has_what_merges(sides @ [current, ..]: [&[u8]; 3], scratch: &Path) -> io::Result<bool> {
+    let merge = merge_texts(sides, &["--ours"], scratch)?;
+    Ok(merge.is_some_and(|merge| are_alike(&merge.stdout, current)))
+}
+
+fn merge_texts(
+    sides @ [current, base, other]: [&[u8]; 3],
+    options: &[&str],
+    scratch: &Path,
+) -> io::Result<Option<Captured>> {
     if sides.iter().any(|side| side.contains(&0)) || is_too_costly(sides) {
         return Ok(None);
     }
@@ -89,13 +108,7 @@ pub fn with_markers(
     let crlf = is_crlf(current);
     let [base, other] = [base, other]
         .map(|side| if is_crlf(side) == crlf { side.into() } else { converted(side, crlf) });
-    let labels = ["-L", ours, "-L", "base", "-L", theirs];
-    let merge = merge_file([current, &base, &other], &labels, scratch)?;
-    // Git exits with the number of conflicts, up to 127.
-    let marked = merge.filter(|merge| matches!(merge.code, Some(1..=127)));
-    // It takes its markers' endings from the base, which may be empty.
-    let is_uniform = crlf && converted(current, true) == current;
-    Ok(marked.map(|it| if is_uniform { converted(&it.stdout, true) } else { it.stdout }))
+    merge_file([current, &base, &other], options, scratch)
 }
 
 /// A file keeps a mode that it was given since.

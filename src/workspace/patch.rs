@@ -4,6 +4,7 @@ use super::archive::{Archive, Objects, Recorded};
 use super::joining::{self, Joined};
 use super::plan::Inspector;
 use super::project::is_named_by;
+use super::restore::markers;
 use super::track::hidden::{self, Hidden};
 use super::turns::{Turns, jobs_of};
 use super::{Project, Relative, diff, shown};
@@ -25,7 +26,7 @@ impl Project {
         if offset == 0 || !path.exists() {
             self.with_history(turns, |archive, history| {
                 os::replace(&path, |out| {
-                    warnings = self.write_diff(archive, history, turns.as_one, within, out)?;
+                    warnings = self.write_diff(archive, history, turns, within, out)?;
                     Ok(())
                 })?;
                 // What was merged to join the turns need not be kept.
@@ -39,11 +40,12 @@ impl Project {
         &self,
         archive: &Archive,
         mut records: Vec<Recorded>,
-        as_one: bool,
+        turns: &Turns,
         within: &str,
         out: &mut dyn io::Write,
     ) -> io::Result<Vec<String>> {
         let (objects, typed) = (&mut archive.objects()?, self.typed_path(within));
+        let as_one = turns.as_one;
         records.retain(|record| as_one || self.includes(record));
         let withdrawn = if as_one { joining::take_withdrawn(&mut records) } else { Vec::new() };
         records.retain(|record| is_named_by(&record.path, &typed));
@@ -53,6 +55,9 @@ impl Project {
             .map(|record| record.path.clone())
             .collect();
         records.retain(|record| !record.is_unlisted());
+        if as_one {
+            markers::bridge(archive, turns, &mut records)?;
+        }
         let Joined { changes, apart } = match as_one {
             true => joining::join(&mut Inspector::new(self, objects), &records)?,
             false => Joined { changes: joining::combine(&mut records.iter()), ..Joined::default() },

@@ -5,7 +5,8 @@ mod applying;
 mod cautions;
 mod conflicts;
 pub mod endings;
-mod markers;
+pub mod markers;
+mod outdated;
 mod select;
 mod skipping;
 mod undoing;
@@ -54,6 +55,10 @@ struct Move<'m, 'a, 'db> {
     inspector: &'m mut Inspector<'a, 'db>,
     records: Vec<Recorded>,
     skipped: Skipped,
+    /// The files that an undo replaces whole, although they were edited since.
+    overruled: Vec<Relative>,
+    /// A caution about earlier turns that stay undone.
+    undone: Option<String>,
     warnings: Vec<String>,
 }
 
@@ -79,6 +84,7 @@ impl Project {
                 warnings: &mut warnings,
                 skipped: &mut skipped.changed,
             };
+            let undone = selector.undone_turns(&history);
             let chosen = match restore {
                 Restore::Undo(selection) => selector.for_undo(history, selection),
                 Restore::Apply(Applying { paths, .. }) => selector.for_apply(history, paths),
@@ -87,18 +93,28 @@ impl Project {
                 Ok(records) => records,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            let one = Move { project: self, archive, turns, inspector, records, skipped, warnings };
+            let one = Move {
+                project: self,
+                archive,
+                turns,
+                inspector,
+                records,
+                skipped,
+                overruled: Vec::new(),
+                undone,
+                warnings,
+            };
             match restore {
-                Restore::Undo(_) => one.undo(),
-                Restore::Apply(Applying { on_conflict, .. }) => one.apply(on_conflict),
+                Restore::Undo(selection) => one.undo(selection),
+                Restore::Apply(applying) => one.apply(applying),
             }
         })
     }
 }
 
 impl Move<'_, '_, '_> {
-    fn undo(mut self) -> io::Result<Result<Restored>> {
-        let records = self.as_they_were_written()?;
+    fn undo(mut self, selection: Selection) -> io::Result<Result<Restored>> {
+        let (records, marked) = self.as_they_were_written()?;
         let Joined { changes, apart } = match self.turns.as_one {
             true => joining::join(self.inspector, &records)?,
             false => Joined { changes: joining::combine(&mut records.iter()), ..Joined::default() },
@@ -110,22 +126,28 @@ impl Move<'_, '_, '_> {
         self.skipped.changed.extend(ignored);
         let mut plan = self.skipped.plan(self.inspector, &mut wanted, &unlisted)?;
         plan.conflicts.extend(apart);
+        if let Selection::Paths(paths) = selection {
+            self.overrule(paths, &records, &marked, &mut plan)?;
+        }
         if !plan.conflicts.is_empty() {
-            return Ok(Err(conflicts::of_undo(&plan, &wanted)));
+            return Ok(Err(conflicts::of_undo(&plan, &wanted, &marked)));
         }
         self.write(&wanted, &plan, Place::Undone, Vec::new()).map(Ok)
     }
 
-    fn apply(mut self, on_conflict: OnConflict) -> io::Result<Result<Restored>> {
+    fn apply(mut self, Applying { paths, on_conflict }: Applying) -> io::Result<Result<Restored>> {
         let mut wanted = joining::combine(&mut self.records.iter());
         // An isolated job's ignored files were asked for by name, so they are not passed over.
         let in_place = |it: &Recorded| it.is_unlisted() && !self.turns.is_isolated(it.job());
         let unlisted = paths_of(&self.records, &in_place);
-        let mut conflicted = self.keep_marked(&mut wanted)?;
+        self.keep_marked(&mut wanted)?;
+        self.keep_later_turns(&mut wanted)?;
         let mut plan = self.skipped.plan(self.inspector, &mut wanted, &unlisted)?;
         let mut marked = Changes::new();
         if !plan.conflicts.is_empty() {
-            self.keep_settled(&mut plan, &mut wanted)?;
+            if paths.is_none() || on_conflict == OnConflict::Refuse {
+                self.keep_settled(&mut plan, &mut wanted)?;
+            }
             marked = self.with_markers(&plan, &wanted)?;
         }
         if on_conflict == OnConflict::Markers && !marked.is_empty() {
@@ -135,12 +157,12 @@ impl Move<'_, '_, '_> {
         if let Some(refusal) = self.skipped.refusal(&unlisted) {
             return Ok(Err(refusal));
         } else if !plan.conflicts.is_empty() {
-            return Ok(Err(conflicts::of_apply(&plan, &wanted, &marked)));
+            return self.explained(conflicts::of_apply(&plan, &wanted, &marked)).map(Err);
         }
+        self.warnings.splice(..0, self.undone.take());
         self.add_cautions(&plan)?;
-        conflicted.extend(marked.keys().cloned());
+        let (mut notes, conflicted) = self.take_notes(&plan, marked)?;
         let conflicted = conflicted.iter().map(|path| shown(path)).collect();
-        let mut notes = self.notes_of(marked);
         notes.extend(self.folders_for_unlisted(&plan, &wanted));
         let restored = self.write(&wanted, &plan, Place::InProject, notes)?;
         Ok(Ok(Restored { conflicted, ..restored }))
@@ -168,12 +190,19 @@ impl Move<'_, '_, '_> {
         to: Place,
         mut after: Vec<Recorded>,
     ) -> io::Result<Restored> {
-        let Move { project, archive, ref records, ref skipped, .. } = self;
-        let moving = records.iter().filter(|record| !skipped.contains(&record.path));
+        let Move { project, archive, ref records, ref skipped, ref overruled, .. } = self;
+        let stays = |path| skipped.contains(path) || plan.unsaved.contains(path);
+        let moving = records.iter().filter(|record| !stays(&record.path));
         after.extend(moving.map(|record| project.after_move(record, wanted, plan, to)));
         forget_places(&self.turns.all);
-        let said =
-            project.write_journalled(archive, self.inspector, &plan.steps, records, &after)?;
+        let said = project.write_journalled(
+            archive,
+            self.inspector,
+            &plan.steps,
+            records,
+            &after,
+            overruled,
+        )?;
         self.warnings.extend(said.into_iter().chain(skipped.warnings(plan)));
         let _ = note_places(archive, &self.turns.all);
         let written = plan.steps.iter().filter(|(_, step)| step.of_files().is_some());

@@ -195,7 +195,6 @@ impl Tracker {
             wiped,
         );
         summary.warn_of("These changed while verify_command ran", in_brief(altered));
-        self.hide_copies(archive, objects, &before, first.listing, &changes)?;
         self.set_aside(archive, objects, &changes, summary)?;
         let unseen = self.outside.iter().filter(|file| !unlisted.has_further(file));
         let unseen = some_of(unseen.map(|file| file.to_string_lossy()));
@@ -203,9 +202,10 @@ impl Tracker {
         summary.warnings.extend(unlisted.warnings(self.in_place()));
         if let Some(copy) = &self.copy {
             copy.map_back(objects, &mut changes, ends, summary)?;
-            archive.record(&copy.keep_ignored(self, objects, &unlisted, summary)?)?;
+            archive.record(&copy.keep_ignored(self, archive, objects, &unlisted, summary)?)?;
         }
         let records = self.attributed(changes, &unlisted, &spans, witnessed);
+        self.hide_copies(archive, objects, &before, first.listing, &records)?;
         archive.record(&records)?;
         if self.in_place() {
             let owner = self.project.ignored_owner();

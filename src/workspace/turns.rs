@@ -36,6 +36,8 @@ pub(super) fn comes_along(place: Place, moved_by: Option<&str>, job: &str) -> bo
         Place::Unapplied => true,
         // Ids sort by time, and a turn that began after the discard never had that work.
         Place::Discarded => moved_by >= Some(job),
+        // What went in and out with a later turn is missing from every turn between.
+        Place::Undone => moved_by >= Some(job),
         _ => moved_by == Some(job),
     }
 }

@@ -43,16 +43,13 @@ pub struct Whereabouts {
     pub state: ChangeState,
     /// Whether any of it was discarded.
     pub has_discarded: bool,
+    /// Whether an apply could still bring something in.
+    pub is_waiting: bool,
     /// The earlier turns whose work comes along.
     pub earlier: Vec<String>,
 }
 
 impl Whereabouts {
-    /// Whether an apply could still bring something in.
-    pub fn is_waiting(&self) -> bool {
-        self.state != ChangeState::InProject && !self.has_discarded
-    }
-
     /// `turns` are the job and the isolated turns before it. None if they changed nothing.
     pub fn of(job: &str, turns: &[(String, Vec<Placed>)]) -> Option<Whereabouts> {
         let (mut places, mut earlier) = (Vec::new(), Vec::new());
@@ -64,14 +61,15 @@ impl Whereabouts {
             earlier.extend((turn != job && places.len() > before).then(|| turn.clone()));
         }
         let has_discarded = places.contains(&Place::Discarded);
+        let is_waiting = places.iter().any(|place| place.is_waiting());
         let state = match places.iter().filter(|place| place.is_in_project()).count() {
             _ if places.is_empty() => return None,
-            0 if has_discarded => ChangeState::Discarded,
-            0 => ChangeState::Unapplied,
+            0 if is_waiting => ChangeState::Unapplied,
+            0 => ChangeState::Discarded,
             count if count == places.len() => ChangeState::InProject,
             _ => ChangeState::Partly,
         };
-        Some(Whereabouts { state, has_discarded, earlier })
+        Some(Whereabouts { state, has_discarded, is_waiting, earlier })
     }
 }
 

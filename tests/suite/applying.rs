@@ -168,3 +168,152 @@ fn it_warns_when_a_lock_file_changed() {
     let warnings = server.apply(&job).succeeded()["warnings"].to_string();
     assert!(warnings.contains("dependencies again: web/package-lock.json."), "{warnings}");
 }
+
+#[test]
+fn a_file_that_was_moved_to_an_ignored_path_is_moved_and_not_just_deleted() {
+    let (world, server) = project();
+    world.edit(json!([["write", "notes", "precious\n", 250_000]]));
+    let before = world.tree();
+    let steps =
+        json!([["rename", "notes", "dist/notes"], by_command("dist/out", "x"), ["say", "Done."]]);
+    let job = server.run(task!(steps, "isolate": true)).changed(&["dist/notes", "notes"]);
+    server.apply_paths(&job, &["notes"]).is("files", json!(["dist/notes", "notes"]));
+    assert!(world.read("dist/notes") == "precious\n".repeat(250_000));
+    world.assert_reversible(&server, &job, &before);
+}
+
+#[test]
+fn a_move_onto_an_ignored_file_waits_to_be_named() {
+    let (world, server) = project();
+    world.edit(json!([["write", "notes", "precious\n"], ["write", ".env", "mine\n"]]));
+    let job = server.run(task!([["rename", "notes", ".env"], ["say", "Done."]], "isolate": true));
+    server.apply(&job).is("files", json!(["notes"])).mentions("warnings", "left out: .env");
+    world.cli(&["clean", "--older-than", "0"]).exits(0);
+    server.assert_state(&job, "partly");
+    server.apply_paths(&job, &[".env"]).succeeded();
+    assert_eq!(world.read(".env"), "precious\n");
+}
+
+#[test]
+fn a_file_that_could_not_be_saved_does_not_count_as_applied() {
+    let (world, server) = project();
+    let steps = task!([["write", "one", "1"], world.gate(), ["say", "Done."]], "isolate": true);
+    let job = server.start(steps);
+    let copy = world.await_agy(&job).cwd;
+    let big = std::fs::File::create(std::path::Path::new(&copy).join("big")).unwrap();
+    big.set_len(300 << 20).unwrap();
+    drop(big);
+    world.open_gate();
+    server.result(&job).succeeded();
+    server.apply(&job).is("files", json!(["one"])).mentions("warnings", "by hand");
+    server.assert_state(&job, "partly");
+}
+
+#[test]
+fn an_ignored_file_that_a_later_turn_replaced_or_deleted_is_not_written() {
+    let (world, server) = project();
+    let built = ["dist/large", "dist/gone", "dist/same"].map(|path| by_command(path, "old"));
+    let steps = json!([built[0], built[1], built[2], ["write", "one", "1"], ["say", "Done."]]);
+    let first = server.run(task!(steps, "isolate": true)).succeeded();
+    let large = json!(["quietly", ["write", "dist/large", "new", 700_000]]);
+    let steps = json!([large, ["delete", "dist/gone"], ["say", "Done."]]);
+    let second = server.resume(task!(steps, "job_id": first.id())).succeeded();
+    let applied = server.apply_paths(&second, &["dist"]).is("files", json!(["dist/same"]));
+    applied.mentions("warnings", "dist/large");
+    assert!(!world.exists("project/dist/gone"));
+}
+
+#[test]
+fn an_ignored_file_is_compared_with_what_its_last_turn_saw() {
+    let (world, server) = project();
+    world.edit(json!([["write", ".env", "A\n"]]));
+    let steps = json!([by_command(".env", "A\nB\n"), ["write", "one", "1"], ["say", "Done."]]);
+    let first = server.run(task!(steps, "isolate": true));
+    server.apply(&first).succeeded();
+    world.edit(json!([["write", ".env", "A\nmine\n"]]));
+    let steps = json!([by_command(".env", "A\nmine\nC\n"), ["say", "Done."]]);
+    let second = server.resume(task!(steps, "job_id": first.id()));
+    server.apply_paths(&second, &[".env"]).succeeded();
+    assert_eq!(world.read(".env"), "A\nmine\nC\n");
+}
+
+#[test]
+fn going_back_one_turn_brings_the_turns_before_it() {
+    let (_world, server) = project();
+    let first = server.isolated(&[("one", "1")]);
+    let second = server.next_turn(&first, &[("two", "2")]);
+    let third = server.next_turn(&first, &[("three", "3")]);
+    let diff = server.diff(&second);
+    server.apply(&third).succeeded();
+    server.undo(&third).succeeded();
+    server.diff(&second).is("diff", diff.text("diff"));
+    server.apply(&second).is("files", json!(["one", "two"])).lacks("warnings");
+    server.apply(&third).is("files", json!(["three"]));
+}
+
+#[test]
+fn applying_a_turn_again_does_not_go_back_on_a_later_one() {
+    let (_world, server) = project();
+    let first = server.isolated(&[("one", "1\n"), ("two", "2\n")]);
+    let steps = json!([["delete", "one"], ["write", "two", "better\n"], ["say", "Done."]]);
+    let second = server.resume(task!(steps, "job_id": first.id()));
+    server.apply(&second).succeeded();
+    server.apply(&first).succeeded().is("total_files", 0).mentions("warnings", "later turn");
+}
+
+#[test]
+fn a_refusal_names_the_undone_turn_and_the_other_branch() {
+    let (world, server) = project();
+    let first = server.isolated(&[("src/b", "first\n")]);
+    let second = server.next_turn(&first, &[("src/b", "second\n")]);
+    server.apply(&first).succeeded();
+    server.undo(&first).succeeded();
+    world.git("switch -c other");
+    let refusal = server.apply(&second).refused("conflict").mentions("message", first.id());
+    refusal.mentions("message", "apply them first").mentions("message", "`other`");
+}
+
+#[test]
+fn a_commit_in_the_copy_is_no_move_of_the_project() {
+    let (_world, server) = project();
+    let steps = json!([["write", "a", "1"], git_step("commit -am job"), ["say", "Done."]]);
+    let first = server.run(task!(steps, "isolate": true)).succeeded();
+    let second = server.next_turn(&first, &[("two", "2")]);
+    for turn in [first, second] {
+        server.apply(&turn).succeeded().lacks("warnings");
+    }
+}
+
+#[test]
+fn a_read_only_turn_says_what_comes_along() {
+    let (_world, server) = project();
+    let first = server.isolated(&[("one", "1")]);
+    let question = server.resume(plain!("job_id": first.id(), "read_only": true)).succeeded();
+    server.assert_state(&question, "unapplied").mentions("isolated", first.id());
+}
+
+#[test]
+fn paths_apply_a_part_of_a_swap_of_file_and_folder() {
+    let (_world, server) = project();
+    let steps = json!([
+        ["delete", "src"],
+        ["write", "src", "file"],
+        ["delete", "a"],
+        ["write", "a/z", "z"],
+        ["say", "Done."]
+    ]);
+    let job = server.run(task!(steps, "isolate": true));
+    server.apply_paths(&job, &["src/b"]).succeeded().is("files", json!(["src/b"]));
+    let part = server.apply_paths(&job, &["a/z"]).is("files", json!(["a", "a/z"]));
+    part.mentions("warnings", "still unapplied: src.");
+    server.apply(&job).succeeded().is("files", json!(["src"]));
+}
+
+#[test]
+fn undo_names_what_apply_found_already_made() {
+    let (world, server) = project();
+    let job = server.isolated(&[("one", "1"), ("two", "2")]);
+    world.edit(json!([["write", "one", "1"]]));
+    server.apply(&job).succeeded();
+    server.undo(&job).is("files", json!(["two"])).mentions("warnings", "already made: one");
+}

@@ -131,3 +131,22 @@ fn later_edits_and_undo_leave_it_as_it_was() {
     world.edit(json!([["write", "a", "mine\n"]]));
     world.server().diff(&job).is("diff", diff.text("diff"));
 }
+
+#[test]
+fn a_copy_of_an_ignored_file_stays_hidden_when_it_is_edited_renamed_or_deleted() {
+    for isolate in [true, false] {
+        let (world, server) = repository(json!([["write", ".gitignore", ".env\n"]]));
+        world.edit(json!([["write", ".env", "KEY=SECRET\n"]]));
+        let steps = json!([by_command("bak", "KEY=SECRET\n"), ["say", "Done."]]);
+        let first = server.run(task!(steps, "isolate": isolate)).succeeded();
+        let edit = by_command("bak", "KEY=SECRET\nMORE=1\n");
+        for step in [edit, json!(["rename", "bak", "old"]), json!(["delete", "old"])] {
+            let turn = server.resume(task!([step, ["say", "Done."]], "job_id": first.id()));
+            let diff = server.diff(&turn).mentions("diff", "not shown");
+            assert!(!diff.text("diff").contains("SECRET"), "{}", *diff);
+            if turn["changes"]["total_files"] == 2 {
+                server.apply(&turn).succeeded();
+            }
+        }
+    }
+}

@@ -86,3 +86,20 @@ fn the_command_takes_several_jobs_and_goes_on_after_a_refusal() {
     world.cli(&["discard", a.id()]).prints("").remarks("Nothing to discard");
     world.cli(&["discard"]).exits(2);
 }
+
+#[test]
+fn what_is_undone_after_a_discard_waits_again() {
+    let (world, server) = setup();
+    let job = server.isolated(&[("one", "1"), ("two", "2")]);
+    server.apply_paths(&job, &["one"]).succeeded();
+    server.discard(&job).succeeded();
+    server.undo(&job).succeeded();
+    server.assert_state(&job, "unapplied").mentions("isolated", "partly discarded");
+    world.cli(&["clean", "--older-than", "0"]).exits(0);
+    let again = server.apply(&job).succeeded().is("files", json!(["one"]));
+    again.mentions("warnings", "Discarded, and so left out: two");
+    server.undo(&job).succeeded();
+    server.discard(&job).succeeded();
+    server.assert_state(&job, "discarded");
+    server.undo(&job).mentions("warnings", "git apply -R");
+}

@@ -127,3 +127,70 @@ fn many_other_paths_are_given_by_their_folders() {
     world.edit(json!([["write", "log", "mine"]]));
     server.apply(&job).refused("conflict").mentions("message", r#"paths: ["src"]"#);
 }
+
+#[test]
+fn a_file_that_was_put_back_is_not_taken_for_settled() {
+    let (world, server, job) = conflicting();
+    mark(&server, &job);
+    world.edit(json!([["write", "log", lines_with(&[(2, "mine"), (10, "later")])]]));
+    server.apply(&job).refused("conflict");
+    mark(&server, &job).is("conflicted", json!(["log"]));
+    let marked = lines_with(&[(2, &markers(&job)), (10, "later"), (17, "too")]);
+    assert_eq!(world.read("log"), marked);
+    world.edit(json!([["write", "log", lines_with(&[(2, "other"), (17, "too")])]]));
+    mark(&server, &job).succeeded().mentions("warnings", "mark them again");
+    let again = json!({"conflicts": "markers", "paths": ["log"]});
+    server.on(&job, "apply", again).is("conflicted", json!(["log"]));
+}
+
+#[test]
+fn undo_gives_the_users_version_back_however_far_it_was_settled() {
+    let (world, server, job) = conflicting();
+    let mine = world.read("log");
+    for (line, is_clean) in [("mine", true), ("job", false), ("precious", false)] {
+        mark(&server, &job).is("status", "conflicted");
+        let settled = lines_with(&[(2, line), (17, "too")]);
+        world.edit(json!([["write", "log", settled]]));
+        if is_clean {
+            server.undo(&job).succeeded();
+        } else {
+            server.undo(&job).refused("conflict").mentions("message", "name these in paths: log");
+            server.undo_paths(&job, &["log"]).succeeded().mentions("warnings", "replaced-");
+            let folders = std::fs::read_dir(world.job_file(&job, "")).unwrap().flatten();
+            let mut kept = folders.flat_map(|it| std::fs::read_to_string(it.path().join("log")));
+            assert!(kept.any(|text| text == settled));
+        }
+        assert_eq!(world.read("log"), mine);
+    }
+    // Once the job has gone in cleanly, the marking is past.
+    world.git("checkout -- log");
+    server.apply(&job).succeeded();
+    server.undo(&job).succeeded();
+    assert_eq!(world.read("log"), lines_with(&[]));
+}
+
+#[test]
+fn a_later_turn_is_no_success_while_an_earlier_ones_markers_remain() {
+    let (world, server) = repository(json!([["write", "log", lines_with(&[])]]));
+    let first = server.isolated(&[("log", &lines_with(&[(2, "job")]))]);
+    let second = server.next_turn(&first, &[("log", &lines_with(&[(2, "job"), (17, "too")]))]);
+    world.edit(json!([["write", "log", lines_with(&[(2, "mine")])]]));
+    mark(&server, &first);
+    server.apply(&second).is("status", "conflicted").is("conflicted", json!(["log"]));
+    assert_eq!(world.read("log"), lines_with(&[(2, &markers(&first)), (17, "too")]));
+    server.on(&second, "undo", json!({"all_turns": true})).succeeded();
+    assert_eq!(world.read("log"), lines_with(&[(2, "mine")]));
+}
+
+#[test]
+fn a_turn_that_settles_the_markers_joins_the_one_that_wrote_them() {
+    let (world, server, first) = conflicting();
+    let before = world.tree();
+    mark(&server, &first);
+    let second = server.next_turn(&first, &[("log", &lines_with(&[(2, "both"), (17, "too")]))]);
+    server.apply(&second).succeeded();
+    let diff = server.on(&second, "diff", json!({"all_turns": true})).lacks("warnings");
+    diff.mentions("diff", "-mine\n+both\n");
+    server.on(&second, "undo", json!({"all_turns": true})).succeeded();
+    world.tree().assert_is(&before);
+}

@@ -23,6 +23,8 @@ json_enum! {
         Warnings = "warnings",
         /// Paths that its snapshots saved, but that hold what an ignored file did.
         Hidden = "hidden",
+        /// Ignored paths that changed in its copy, and have no record.
+        NotKept = "not_kept",
     }
 }
 
@@ -32,6 +34,11 @@ impl Archive {
         let text: Option<String> =
             self.db.query_row(query, [owner, kind.word()], |row| row.get(0)).optional().io()?;
         Ok(text.map(|text| Vec::from_slice(text.as_bytes()).unwrap_or_default()))
+    }
+
+    pub fn owners_who_hide(&self) -> io::Result<Vec<String>> {
+        let query = "SELECT owner FROM notes WHERE kind = ?1 AND text != '[]'";
+        self.rows(query, [Note::Hidden.word()], |row| row.get(0).io())
     }
 
     pub fn set_note(&self, owner: &str, kind: Note, lines: &[String]) -> io::Result<()> {

@@ -30,6 +30,11 @@ impl Place {
     pub fn is_in_project(self) -> bool {
         matches!(self, Place::InProject | Place::AlreadyThere)
     }
+
+    /// Whether an apply can still bring it in.
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Place::Unapplied | Place::Undone)
+    }
 }
 
 json_enum! {

@@ -8,13 +8,13 @@ use super::turns::relocated;
 use super::{REFS, WorkCopy};
 use crate::util::sort_by;
 use crate::util::text::some_of;
-use crate::workspace::archive::{Objects, Origin, Place, Recorded};
+use crate::workspace::archive::{Archive, Note, Objects, Origin, Place, Recorded};
 use crate::workspace::changes::{Change, Changes};
 use crate::workspace::node::{self, Node, ObjectId};
 use crate::workspace::snapshot::names::is_never_a_change;
 use crate::workspace::track::in_brief;
 use crate::workspace::track::unlisted::Unlisted;
-use crate::workspace::{Summary, Tracker, ancestors, on_disk, snapshot};
+use crate::workspace::{Summary, Tracker, ancestors, on_disk, shown, snapshot};
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 
@@ -57,6 +57,7 @@ impl WorkCopy {
     pub(in crate::workspace) fn keep_ignored(
         &self,
         tracker: &Tracker,
+        archive: &Archive,
         objects: &mut Objects,
         unlisted: &Unlisted,
         summary: &mut Summary,
@@ -97,6 +98,8 @@ impl WorkCopy {
         records.retain(|record| record.change.is_saved());
         let kept: HashSet<_> = records.iter().map(|record| &record.path).collect();
         let (kept, lost): (Vec<_>, Vec<_>) = all.into_keys().partition(|path| kept.contains(path));
+        let names: Vec<_> = lost.iter().map(|path| shown(path)).collect();
+        archive.set_note(&tracker.project.owner, Note::NotKept, &names)?;
         let parts = [
             ("Apply writes these if paths names them", in_brief(kept)),
             ("Not kept", in_brief(lost)),

@@ -1,10 +1,11 @@
-//! What one should know after an apply that went well.
+//! What one should know after an apply.
 
 use super::Move;
+use crate::util::error::Error;
 use crate::util::text::some_of;
 use crate::workspace::git::refs::Refs;
 use crate::workspace::plan::Plan;
-use crate::workspace::{last_name, shown};
+use crate::workspace::{Project, last_name, on_disk, shown};
 use std::io;
 
 /// The files that pin dependencies.
@@ -16,6 +17,7 @@ const LOCK_FILES: &str = "\
 
 impl Move<'_, '_, '_> {
     pub(super) fn add_cautions(&mut self, plan: &Plan) -> io::Result<()> {
+        self.point_to_shelves(plan);
         if plan.steps.is_empty() {
             return Ok(());
         }
@@ -32,13 +34,40 @@ impl Move<'_, '_, '_> {
         Ok(())
     }
 
-    /// The oldest turn counts, since a later one may begin at a commit that was made in the copy.
+    fn point_to_shelves(&mut self, plan: &Plan) {
+        for turn in self.turns.all.iter().filter(|_| !plan.unsaved.is_empty()) {
+            let shelf = Project { scratch: turn.scratch.clone(), ..self.project.clone() }.shelf();
+            if plan.unsaved.iter().any(|path| on_disk(&shelf, path).exists()) {
+                self.warnings.push(format!(
+                    "What was too large to save is in {}. Copy it into the project by hand; \
+                     antigravity_job_discard then ends the wait for it.",
+                    shelf.display()
+                ));
+            }
+        }
+    }
+
+    /// A refusal with what may explain it.
+    pub(super) fn explained(&self, mut refusal: Error) -> io::Result<Error> {
+        for caution in self.undone.iter().chain(&self.project_has_moved()?) {
+            refusal.message = format!("{} {caution}", refusal.message);
+        }
+        Ok(refusal)
+    }
+
     fn project_has_moved(&self) -> io::Result<Option<String>> {
         let Some(oldest) = self.records.first() else { return Ok(None) };
-        let first = self.archive.marks(oldest.job())?.into_iter().next();
-        let Some(began) = first.map(|mark| mark.head).filter(|head| !head.is_empty()) else {
+        let mut began = self.heads(oldest.job())?.0;
+        // A turn may begin at a commit that an earlier one made in the copy. They come newest first.
+        for turn in self.turns.all.iter().filter(|turn| *turn.owner < *oldest.job()) {
+            let (first, last) = self.heads(&turn.owner)?;
+            if last == began {
+                began = first;
+            }
+        }
+        if began.is_empty() {
             return Ok(None);
-        };
+        }
         let now = Refs::read(&self.project.root).head;
         Ok((now != began && !now.is_empty()).then(|| {
             format!(
@@ -47,6 +76,12 @@ impl Move<'_, '_, '_> {
                 in_words(&now)
             )
         }))
+    }
+
+    /// Where `HEAD` was when the job began, and when it ended.
+    fn heads(&self, job: &str) -> io::Result<(String, String)> {
+        let mut heads = self.archive.marks(job)?.into_iter().map(|mark| mark.head);
+        Ok((heads.next().unwrap_or_default(), heads.next_back().unwrap_or_default()))
     }
 }
 

@@ -20,14 +20,23 @@ fn refusal(plan: &Plan, ways_on: &str) -> Error {
     ))
 }
 
-pub fn of_undo(plan: &Plan, wanted: &Changes) -> Error {
+/// `marked` are the files in which an apply wrote markers.
+pub fn of_undo(plan: &Plan, wanted: &Changes, marked: &[Relative]) -> Error {
     let has_no_base = |path| wanted.get(path).is_some_and(|change| !node::is_saved(change.old));
     let next = match plan.conflicts.iter().all(has_no_base) {
         true => "name them in paths, which replaces them whole with what they were",
         false => "undo only the other paths",
     };
-    let ways_on =
+    let mut ways_on =
         format!("antigravity_job_diff shows the job's side; settle them by hand, or {next}.");
+    let marked =
+        some_of(plan.conflicts.iter().filter(|it| marked.contains(it)).map(|it| shown(it)));
+    if !marked.is_empty() {
+        ways_on += &format!(
+            " To get back your version from before the conflict markers, name these in paths: \
+             {marked}."
+        );
+    }
     refusal(plan, &ways_on)
 }
 

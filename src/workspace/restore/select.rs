@@ -20,6 +20,10 @@ pub struct Selector<'s, 'a, 'db> {
 }
 
 impl Selector<'_, '_, '_> {
+    pub fn warn(&mut self, what: &str, names: String) {
+        self.warnings.extend((!names.is_empty()).then(|| format!("{what}: {names}.")));
+    }
+
     /// The paths that the caller gave, each of which must name some change. A database's name
     /// stands for its log too.
     pub fn named(&self, records: &[Recorded], paths: &[String]) -> Result<Vec<Option<Relative>>> {

@@ -14,6 +14,10 @@ use crate::workspace::{Relative, joining, shown, snapshot};
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 
+const DISCARDED: &str = "\
+    This work was discarded, so undo does not look for it. If it was put in by hand, \
+    `git apply -R` on its diff takes it out.";
+
 #[derive(Clone, Copy)]
 pub enum Selection<'a> {
     /// All that its report lists, provided that the agent's own tools made them all.
@@ -101,6 +105,12 @@ impl Selector<'_, '_, '_> {
         let ignored = self.sort_out_ignored(&mut in_diff)?;
         in_diff.retain(|record| !ignored.contains(&record.path));
         let by_hand = self.was_applied_by_hand(&in_diff)?;
+        let found = records.iter().filter(|it| it.place == Place::AlreadyThere && it.is_file());
+        let what = "Not undone, because apply found these changes already made";
+        self.warn(what, in_brief(found.map(|record| &record.path)));
+        if !records.is_empty() && records.iter().all(|it| it.place == Place::Discarded) {
+            self.warnings.push(DISCARDED.into());
+        }
         records.retain(|record| match record.place {
             Place::InProject | Place::Undone => true,
             Place::Unapplied => by_hand && !record.is_unlisted() && !ignored.contains(&record.path),

@@ -3,7 +3,6 @@
 use super::watch::Watched;
 use crate::util::hash;
 use crate::workspace::archive::{Archive, Note, Objects, Origin, Recorded};
-use crate::workspace::changes::Changes;
 use crate::workspace::node::ObjectId;
 use crate::workspace::{Tracker, node, shown};
 use std::collections::{BTreeMap, HashSet};
@@ -42,13 +41,13 @@ impl Tracker {
         objects: &mut Objects,
         before: &Watched,
         first: ObjectId,
-        changes: &Changes,
+        records: &[Recorded],
     ) -> io::Result<()> {
         let (lengths, sums): (HashSet<_>, HashSet<_>) = before.held_contents().unzip();
         let owner = &self.project.owner;
         let mut hidden = archive.note(owner, Note::Hidden)?.unwrap_or_default();
         let mut copies = Vec::new();
-        for (path, change) in changes.iter().filter(|_| !sums.is_empty()) {
+        for Recorded { path, change, .. } in records.iter().filter(|_| !sums.is_empty()) {
             if let Some(content) = change.new.and_then(node::Node::content)
                 && !self.named.contains(path)
                 && lengths.contains(&objects.length(content)?)
@@ -61,6 +60,32 @@ impl Tracker {
         let public = objects.reachable(copies.first().map(|_| first))?;
         copies.retain(|(_, content)| !public.contains(content));
         hidden.extend(copies.into_iter().map(|(path, _)| shown(path)));
+        let secrets = hidden_contents(archive, objects)?;
+        let is_secret = |node: Option<node::Node>| {
+            node.and_then(node::Node::content).is_some_and(|it| secrets.contains(&it))
+        };
+        let heirs = records.iter().filter(|Recorded { change, origin, .. }| {
+            *origin == Origin::Moved || is_secret(change.old) || is_secret(change.new)
+        });
+        hidden.extend(heirs.map(|record| shown(&record.path)));
         archive.set_note(owner, Note::Hidden, &hidden)
     }
+}
+
+/// What earlier jobs put in the files that they hide. It stays hidden when such a file is edited,
+/// renamed or deleted.
+fn hidden_contents(archive: &Archive, objects: &Objects) -> io::Result<HashSet<ObjectId>> {
+    let mut contents = HashSet::new();
+    for owner in archive.owners_who_hide()? {
+        let noted: HashSet<_> = archive.note(&owner, Note::Hidden)?.into_iter().flatten().collect();
+        for Recorded { path, change, .. } in archive.changes(&owner)? {
+            if let Some(content) = change.new.and_then(node::Node::content)
+                && noted.contains(&shown(&path))
+                && objects.length(content)? > 0
+            {
+                contents.insert(content);
+            }
+        }
+    }
+    Ok(contents)
 }

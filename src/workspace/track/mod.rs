@@ -4,6 +4,7 @@ mod brief;
 pub mod databases;
 pub mod fix_rounds;
 pub mod hidden;
+pub mod moved_away;
 pub mod origins;
 pub mod taken_out;
 pub mod unlisted;

@@ -64,7 +64,8 @@ impl Tracker {
         let rules_changed = changes.keys().any(|path| last_name(path) == b".gitignore");
         self.compare(objects, before, &now, rules_changed, &mut unlisted)?;
         self.complete_databases(objects, before, &now, changes, &mut unlisted)?;
-        for path in &self.named {
+        let moved = self.moved_away(objects, changes, &unlisted)?;
+        for path in self.named.iter().chain(&moved) {
             if !changes.contains_key(path) {
                 self.list_written(objects, path, before, [first, last], changes, &mut unlisted)?;
             }
