@@ -13,6 +13,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+/// Starts the line of a job that expired without having changed anything.
+const STRUCK_OFF: &str = "-";
+
 pub(super) fn dir(config: &Config) -> PathBuf {
     config.jobs_dir.join("conversations")
 }
@@ -26,11 +29,16 @@ pub(super) fn join(job: &Job, conversation: &str) -> io::Result<()> {
     job.note(Journal { conversation: Some(conversation.into()), ..Journal::default() })
 }
 
-/// All the conversation's jobs, those that have expired too.
+/// All the conversation's jobs, those that have expired too, unless they changed nothing.
 pub(super) fn ids(config: &Config, conversation: &str) -> BTreeSet<JobId> {
     let list = is_conversation_id(conversation)
         .then(|| fs::read_to_string(dir(config).join(conversation)).ok());
-    list.flatten().unwrap_or_default().lines().filter_map(JobId::parse).collect()
+    let list = list.flatten().unwrap_or_default();
+    let mut ids: BTreeSet<_> = list.lines().filter_map(JobId::parse).collect();
+    for id in list.lines().filter_map(|line| JobId::parse(line.strip_prefix(STRUCK_OFF)?)) {
+        ids.remove(&id);
+    }
+    ids
 }
 
 /// The conversation's jobs that are still kept, newest first.
@@ -86,9 +94,16 @@ pub fn last_check(turns: &[Job], cwd: &Path) -> Result<Option<String>> {
     Ok(None)
 }
 
-pub(super) fn forget_if_empty(config: &Arc<Config>, conversation: &str) -> io::Result<()> {
-    if is_conversation_id(conversation) && jobs(config, conversation).next().is_none() {
-        fs::remove_file(dir(config).join(conversation))?;
+/// For a job that has been removed. The list goes with its last job.
+pub(super) fn leave(job: &Job, conversation: &str, changed_nothing: bool) -> io::Result<()> {
+    let list = dir(&job.config).join(conversation);
+    if !is_conversation_id(conversation) {
+        Ok(())
+    } else if jobs(&job.config, conversation).next().is_none() {
+        fs::remove_file(list)
+    } else if changed_nothing {
+        os::append(&list)?.write_all(format!("{STRUCK_OFF}{}\n", job.id).as_bytes())
+    } else {
+        Ok(())
     }
-    Ok(())
 }

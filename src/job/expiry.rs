@@ -2,6 +2,7 @@
 //!
 //! A job goes only when it is known to hold nothing that is still wanted. Any error keeps it.
 
+use super::outcome::Outcome;
 use super::spec::Spec;
 use super::{Job, JobId, conversations, record, term, tracking};
 use crate::util::clock::{self, DAY};
@@ -132,7 +133,15 @@ impl Expiry {
             (None, None) => leftover(clock::age(&made) > DAY && !job.is_live()),
             (Some(_), None) if job.is_live() => Ok(Fate::Stays(Kept::Unfinished)),
             // A job whose runner died unseen may have left processes and a copy.
-            (Some(_), None) => job.look().map(|_| Fate::NotDue),
+            (Some(_), None) => {
+                job.look()?;
+                // Its term has only just begun, but what would keep it anyway is named.
+                let is_due = find("result")?.is_some() && self.forced_days == Some(0);
+                match is_due.then(|| fate_when_due(job, true)).transpose()? {
+                    Some(stays @ Fate::Stays(_)) => Ok(stays),
+                    _ => Ok(Fate::NotDue),
+                }
+            }
             _ if !self.is_due(job)? => Ok(Fate::NotDue),
             _ if job.is_live() => Ok(Fate::Stays(Kept::Unfinished)),
             _ if self.is_early_for_undone_work(job)? => Ok(Fate::Stays(Kept::Unapplied)),
@@ -176,9 +185,12 @@ fn unless_damaged<T>(read: Result<T>) -> Result<Option<T>> {
 
 fn remove(job: &Job) -> io::Result<()> {
     let conversation = job.conversation();
+    let is_idle =
+        |it: Outcome| !it.tracked || (it.total_files == Some(0) && it.warnings.is_empty());
+    let changed_nothing = job.result().ok().flatten().is_some_and(|it| is_idle(it.outcome));
     // The record goes first: from then on the job does not exist, even if we are killed.
     if_present(fs::remove_file(job.file("job")))?;
     fs::remove_dir_all(job.dir())?;
     conversation
-        .map_or(Ok(()), |conversation| conversations::forget_if_empty(&job.config, &conversation))
+        .map_or(Ok(()), |conversation| conversations::leave(job, &conversation, changed_nothing))
 }

@@ -168,6 +168,13 @@ fn cwd(call: &Call, thread: &Thread) -> Result<PathBuf> {
     }
     let recorded = || conversations::cwd(call.config, thread.conversation.as_ref()?);
     if let Some(earlier) = thread.last.as_ref().map(|last| last.cwd.clone()).or_else(recorded) {
+        // agy knows only the copy in which it ran, and that may be another job's by now.
+        if thread.last.is_none() && os::is_within(&earlier, &copies::work_dir(call.config)) {
+            return Err(invalid(
+                "This conversation ran in a private copy, and its jobs have expired. Give cwd, \
+                 the project's absolute path, and isolate: true to work in a copy again.",
+            ));
+        }
         return inherited_dir("cwd", &earlier);
     }
     own_project(call.config).filter(|_| call.caller.started_in_project).ok_or_else(|| {

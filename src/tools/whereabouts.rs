@@ -40,7 +40,7 @@ pub fn add_earlier_work(report: &mut Value, job: &Job, spec: &Spec) {
 }
 
 fn note(whereabouts: &Whereabouts) -> String {
-    let Whereabouts { state, has_discarded, is_waiting, earlier } = whereabouts;
+    let Whereabouts { state, has_discarded, is_waiting, was_marked, earlier } = whereabouts;
     let fate = match state {
         ChangeState::Unapplied if *has_discarded => {
             ", and partly discarded: the project has the rest only after antigravity_job_apply"
@@ -56,7 +56,12 @@ fn note(whereabouts: &Whereabouts) -> String {
         }
         ChangeState::Discarded => ", and discarded: the project does not have these changes",
     };
-    let earlier = some_of(earlier);
+    let marked = if *was_marked {
+        ". Apply wrote conflict markers, so check that they are settled"
+    } else {
+        ""
+    };
+    let (fate, earlier) = (format!("{fate}{marked}"), some_of(earlier));
     match state {
         _ if earlier.is_empty() => format!("{MADE}{fate}."),
         _ if *is_waiting => {

@@ -5,6 +5,7 @@
 
 use super::Project;
 use super::archive::{Archive, Place};
+use super::restore::markers;
 use super::turns::{Turn, comes_along};
 use crate::os;
 use crate::util::json::{Json, json_enum, json_struct};
@@ -29,13 +30,16 @@ json_struct! {
     pub struct Placed {
         place: Place,
         moved_by: Option<String>,
+        /// Whether the apply that put them in wrote conflict markers.
+        marked: Option<bool>,
     }
 }
 
 impl Placed {
     /// Where a job leaves its changes.
     pub fn at_first(isolated: bool) -> Placed {
-        Placed { place: if isolated { Place::Unapplied } else { Place::InProject }, moved_by: None }
+        let place = if isolated { Place::Unapplied } else { Place::InProject };
+        Placed { place, moved_by: None, marked: None }
     }
 }
 
@@ -45,6 +49,8 @@ pub struct Whereabouts {
     pub has_discarded: bool,
     /// Whether an apply could still bring something in.
     pub is_waiting: bool,
+    /// Whether it was applied with conflict markers.
+    pub was_marked: bool,
     /// The earlier turns whose work comes along.
     pub earlier: Vec<String>,
 }
@@ -52,12 +58,13 @@ pub struct Whereabouts {
 impl Whereabouts {
     /// `turns` are the job and the isolated turns before it. None if they changed nothing.
     pub fn of(job: &str, turns: &[(String, Vec<Placed>)]) -> Option<Whereabouts> {
-        let (mut places, mut earlier) = (Vec::new(), Vec::new());
+        let (mut places, mut earlier, mut was_marked) = (Vec::new(), Vec::new(), false);
         for (turn, placed) in turns {
             let counts =
                 |it: &&Placed| turn == job || comes_along(it.place, it.moved_by.as_deref(), job);
             let before = places.len();
             places.extend(placed.iter().filter(counts).map(|it| it.place));
+            was_marked |= placed.iter().filter(counts).any(|it| it.marked.is_some());
             earlier.extend((turn != job && places.len() > before).then(|| turn.clone()));
         }
         let has_discarded = places.contains(&Place::Discarded);
@@ -69,7 +76,7 @@ impl Whereabouts {
             count if count == places.len() => ChangeState::InProject,
             _ => ChangeState::Partly,
         };
-        Some(Whereabouts { state, has_discarded, is_waiting, earlier })
+        Some(Whereabouts { state, has_discarded, is_waiting, was_marked, earlier })
     }
 }
 
@@ -103,10 +110,14 @@ pub(super) fn note_places(archive: &Archive, turns: &[Turn]) -> io::Result<Vec<V
     for turn in turns {
         let mut places = Vec::new();
         for record in archive.changes(&turn.owner)?.into_iter().filter(|record| record.is_file()) {
-            let placed = Placed { place: record.place, moved_by: record.applied_by };
+            let placed = Placed { place: record.place, moved_by: record.applied_by, marked: None };
             if !places.contains(&placed) {
                 places.push(placed);
             }
+        }
+        for placed in places.iter_mut().filter(|it| it.place.is_in_project()) {
+            let job = placed.moved_by.as_deref().unwrap_or(&turn.owner);
+            placed.marked = markers::were_written(archive, job)?.then_some(true);
         }
         if noted(turn).as_ref() != Some(&places) {
             let path = turn.scratch.join(FILE);

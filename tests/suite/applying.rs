@@ -199,8 +199,9 @@ fn a_file_that_could_not_be_saved_does_not_count_as_applied() {
     let (world, server) = project();
     let steps = task!([["write", "one", "1"], world.gate(), ["say", "Done."]], "isolate": true);
     let job = server.start(steps);
-    let copy = world.await_agy(&job).cwd;
-    let big = std::fs::File::create(std::path::Path::new(&copy).join("big")).unwrap();
+    let agy = world.await_agy(&job);
+    let big = std::fs::File::create(std::path::Path::new(agy["cwd"].as_str().unwrap()).join("big"))
+        .unwrap();
     big.set_len(300 << 20).unwrap();
     drop(big);
     world.open_gate();

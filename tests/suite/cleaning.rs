@@ -141,3 +141,38 @@ fn it_is_no_tool_and_takes_only_a_number_of_days() {
     }
     world.cli(&["clean"]).prints("freed  0.0 MB: 0 jobs and 0 idle copies\n");
 }
+
+#[test]
+fn an_expired_question_does_not_stand_in_the_way_of_all_turns() {
+    let (world, server) = setup();
+    let first = server.isolated(&[("one", "1\n")]);
+    let question = server.next_turn(&first, &[]);
+    server.apply(&first).succeeded();
+    let last = server.next_turn(&first, &[("two", "2\n")]);
+    server.undo(&first).succeeded();
+    world.await_quiet();
+    world.cli(&["clean", "--older-than", "0"]).exits(0);
+    assert!(!world.job_file(&question, "job").exists());
+    server.on(&last, "diff", json!({"all_turns": true})).mentions("diff", "+2");
+}
+
+#[test]
+fn a_conversation_whose_isolated_jobs_are_gone_asks_for_its_project() {
+    let (world, server) = setup();
+    let job = server.isolated(&[]);
+    world.await_quiet();
+    world.cli(&["clean", "--older-than", "0"]).exits(0);
+    let refusal = server.resume(plain!("conversation_id": job.conversation()));
+    refusal.refused("invalid_argument").mentions("message", "ran in a private copy");
+}
+
+#[test]
+fn a_crashed_job_with_unapplied_work_is_named_at_once() {
+    let (world, server) = setup();
+    let job = server.start(task!([["write", "one", "1"], ["hang"]], "isolate": true));
+    let agy = world.await_agy(&job);
+    let file = std::path::Path::new(agy["cwd"].as_str().unwrap()).join("one");
+    eventually("the file", || file.exists().then_some(()));
+    world.kill_runner(&job);
+    world.cli(&["clean", "--older-than", "0"]).exits(0).shows(job.id());
+}

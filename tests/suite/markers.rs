@@ -37,6 +37,7 @@ fn markers_are_written_once_and_undo_gives_the_users_file_back() {
     let marked = mark(&server, &job).is("status", "conflicted").is("conflicted", json!(["log"]));
     marked.is("files", json!(["log", "other"])).mentions("message", "not done");
     assert_eq!(world.read("log"), lines_with(&[(2, &markers(&job)), (17, "too")]));
+    server.status(&job).mentions("isolated", "conflict markers");
     let after = world.tree();
     for again in [mark(&server, &job), server.apply(&job)] {
         again.is("conflicted", json!(["log"])).is("total_files", 0);

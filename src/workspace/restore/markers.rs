@@ -33,6 +33,11 @@ fn notes(archive: &Archive, job: &str) -> io::Result<Vec<Recorded>> {
     archive.changes(&owner_of_notes(job))
 }
 
+/// Whether an apply of the job wrote markers, which may have been settled since.
+pub fn were_written(archive: &Archive, job: &str) -> io::Result<bool> {
+    Ok(notes(archive, job)?.iter().any(|note| note.place == Place::InProject))
+}
+
 /// Puts `change` in place of the changes that the noted apply wrote to that file.
 fn stand_in(records: &mut [Recorded], note: &Recorded, change: Change) {
     let was_marked = |it: &&mut Recorded| it.path == note.path && it.belongs_to(note.job());
