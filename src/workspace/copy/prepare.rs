@@ -59,7 +59,8 @@ impl Tracker {
                 sync.run().map(|(tree, findings)| (Some(tree), findings))?
             }
         };
-        let prepared = self.set_up_tools(request, copy, &relocation, tree.as_ref(), findings)?;
+        let mut prepared =
+            self.set_up_tools(request, copy, &relocation, tree.as_ref(), findings)?;
         copy.note_shape()?;
         let (slot, links) = (&copy.slot, tree.as_ref().map_or(&[][..], |tree| &tree.moved_links));
         Crew::run(stopped, &mut |crew| {
@@ -71,7 +72,9 @@ impl Tracker {
                 tree => project.with_archive_until(stopped, |archive| {
                     // What it refers to is safe from expiry only while the archive is held.
                     let unapplied = find(archive)?;
-                    self.begin_follow_up(archive, copy, tree.as_ref(), &unapplied, stopped)?;
+                    let said =
+                        self.begin_follow_up(archive, copy, tree.as_ref(), &unapplied, stopped)?;
+                    prepared.warnings.extend(said);
                     copy.note_shape()
                 }),
             }

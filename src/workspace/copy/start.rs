@@ -4,10 +4,10 @@ use super::WorkCopy;
 use super::listing::{self, Lister};
 use super::sync::tree::Tree;
 use super::turns::{Restorer, Unapplied};
-use crate::workspace::Tracker;
 use crate::workspace::archive::Archive;
 use crate::workspace::node::{Entry, ObjectId};
 use crate::workspace::snapshot::OnStop;
+use crate::workspace::{Summary, Tracker};
 use std::io;
 
 impl Tracker {
@@ -27,7 +27,7 @@ impl Tracker {
         })
     }
 
-    /// Without a `tree`, the copy is as the last turn left it.
+    /// Without a `tree`, the copy is as the last turn left it. Returns warnings.
     pub(super) fn begin_follow_up(
         &self,
         archive: &Archive,
@@ -35,11 +35,23 @@ impl Tracker {
         tree: Option<&Tree>,
         unapplied: &Unapplied,
         stopped: &dyn Fn() -> bool,
-    ) -> io::Result<()> {
+    ) -> io::Result<Vec<String>> {
+        let mut said = Summary::default();
         let (now, start) = match (tree, &unapplied.last) {
-            (Some(tree), _) => {
+            (Some(tree), last) => {
                 let now = self.list(archive, copy, tree, stopped)?;
-                (now, unapplied.on_top_of(&mut archive.objects()?, now)?)
+                let objects = &mut archive.objects()?;
+                let edited = unapplied.edited_since(objects, now)?;
+                said.warn(
+                    "An earlier turn's unapplied work is in these, and the project's have been edited \
+                     since. The copy lacks those edits, so test again after apply",
+                    &edited,
+                );
+                // The project's other files may depend on those edits.
+                match last.as_ref().filter(|_| !edited.is_empty()) {
+                    Some(last) => (now, last.result),
+                    None => (now, unapplied.on_top_of(objects, now)?),
+                }
             }
             (None, Some(last)) => {
                 // So each turn is told of what apply will leave out, whichever turn changed it.
@@ -52,7 +64,7 @@ impl Tracker {
         };
         let (objects, relocation) = (&mut archive.objects()?, &copy.relocation);
         Restorer { objects, relocation, inner: &copy.inner, stopped }.run(unapplied, now, start)?;
-        self.begin(archive, Some(start), stopped)
+        self.begin(archive, Some(start), stopped).map(|()| said.warnings)
     }
 
     /// The snapshot of the job's directory.

@@ -12,7 +12,7 @@ use crate::workspace::changes::{self, Change, Changes};
 use crate::workspace::node::{self, Node, ObjectId};
 use crate::workspace::snapshot::MAX_FILE;
 use crate::workspace::track::hidden;
-use crate::workspace::{ancestors, check_stop, join, on_disk, parent, shown, writer};
+use crate::workspace::{Relative, ancestors, check_stop, join, on_disk, parent, shown, writer};
 use std::collections::HashSet;
 use std::io;
 use std::path::Path;
@@ -55,10 +55,12 @@ impl Unapplied {
             for record in records {
                 let is_ignored = hidden.get(&shown(&record.path)) == Some(&hidden::IGNORED);
                 let pending = if is_ignored { &mut found.ignored } else { &mut found.source };
-                match record.place {
-                    Place::Unapplied => pending.insert(record.path.clone(), record.change),
-                    _ => pending.remove(&record.path),
-                };
+                if record.place == Place::Unapplied {
+                    pending.entry(record.path.clone()).or_insert(record.change).new =
+                        record.change.new;
+                } else {
+                    pending.remove(&record.path);
+                }
                 if !is_ignored && record.change.of_files().is_some() {
                     let is_pending = record.place == Place::Unapplied;
                     is_taken_apart |= record.place == Place::Undone
@@ -69,6 +71,7 @@ impl Unapplied {
             hidden.retain(|_, why| *why != hidden::IGNORED);
             last = Some((owner, start, end, own, hidden));
         }
+        found.source.retain(|_, change| change.old != change.new);
         if found.source.values().all(|change| change.of_files().is_none()) {
             found.source.clear();
         } else if let Some((owner, start, end, own, hidden)) = last {
@@ -83,13 +86,24 @@ impl Unapplied {
         self.source.is_empty() && self.ignored.is_empty()
     }
 
+    /// The unapplied files that have been edited in the project too, which is as `now` says.
+    pub fn edited_since(&self, objects: &mut Objects, now: ObjectId) -> io::Result<Vec<Relative>> {
+        let mut edited = Vec::new();
+        for (path, Change { old, new }) in &self.source {
+            let is = objects.nearest(now, path)?.and_then(|entry| entry.node.content());
+            let is_known = [old, new].iter().any(|side| side.and_then(Node::content) == is);
+            edited.extend((is.is_some() && !is_known).then(|| path.clone()));
+        }
+        Ok(edited)
+    }
+
     /// The snapshot `now` of the project, with the unapplied source in it.
     pub fn on_top_of(&self, objects: &mut Objects, now: ObjectId) -> io::Result<ObjectId> {
         let mut changes = self.source.clone();
         for (path, _) in self.source.iter().filter(|(_, change)| change.new.is_some()) {
             for dir in ancestors(path) {
                 let was = objects.nearest(now, dir)?.map(|entry| entry.node);
-                if !node::is_dir(was) && node::is_saved(was) {
+                if !node::is_dir(was) {
                     let new = Some(Node::Dir { mode: 0o755 });
                     changes.entry(dir.into()).or_insert(Change { old: was, new });
                 }
@@ -117,11 +131,11 @@ impl Restorer<'_, '_> {
     ) -> io::Result<()> {
         let mut passed_over = HashSet::new();
         for (path, change) in changes::between(self.objects, now, result)? {
-            let is_ours = node::is_saved(change.new)
-                && !node::is_ignored(change.old)
-                && (node::is_saved(change.old) || change.new.is_some());
+            // What is ignored or unsaved stays, unless an earlier turn has source in its place.
+            let is_ours =
+                node::is_saved(change.new) && (node::is_saved(change.old) || change.new.is_some());
             if is_ours && !ancestors(&path).any(|dir| passed_over.contains(dir)) {
-                self.write(&path, change, false)?;
+                self.write(&path, change.new, false)?;
             } else {
                 passed_over.insert(path);
             }
@@ -129,17 +143,12 @@ impl Restorer<'_, '_> {
         for (path, &Change { new, .. }) in
             unapplied.ignored.iter().filter(|(_, it)| !node::is_dir(it.new))
         {
-            self.write(path, Change { old: None, new }, true)?;
+            self.write(path, new, true)?;
         }
         Ok(())
     }
 
-    fn write(
-        &mut self,
-        path: &[u8],
-        Change { old, new }: Change,
-        is_ignored: bool,
-    ) -> io::Result<()> {
+    fn write(&mut self, path: &[u8], new: Option<Node>, is_ignored: bool) -> io::Result<()> {
         check_stop(self.stopped)?;
         let root = on_disk(&self.relocation.to, self.inner);
         for dir in ancestors(path).map(|dir| on_disk(&root, dir)) {
@@ -152,7 +161,7 @@ impl Restorer<'_, '_> {
         let (holder, place) = (on_disk(&root, parent(path)), on_disk(&root, path));
         let mode = os::mode(&holder.metadata().at(&holder)?);
         os::set_mode(&holder, mode | 0o700)?;
-        if !(node::is_dir(old) && node::is_dir(new)) {
+        if !(node::is_dir(new) && is_real_dir(&place)) {
             remove_all(&place)?;
         }
         new.map(|new| self.make(path, new, &place, is_ignored).at(&place)).transpose()?;

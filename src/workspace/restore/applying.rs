@@ -63,7 +63,10 @@ impl Selector<'_, '_, '_> {
         }
         self.add_what_belongs(&records, &ignored, &mut chosen)?;
         self.warn_of_left_out(&records, &chosen, &ignored, &applied);
-        if paths.is_some() {
+        // It may be where a file that is deleted now was moved to.
+        let deletes =
+            |it: &Recorded| it.is_file() && it.change.new.is_none() && chosen.contains(&it.path);
+        if paths.is_some() || records.iter().any(deletes) {
             let what =
                 "A later turn deleted these, or its version was not kept, so they are left out";
             self.warn(what, in_brief(&lost));

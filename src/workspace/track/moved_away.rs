@@ -5,9 +5,12 @@ use super::unlisted::Unlisted;
 use crate::workspace::archive::Objects;
 use crate::workspace::changes::{Change, Changes};
 use crate::workspace::node::{Node, ObjectId};
-use crate::workspace::{Relative, Tracker, on_disk, snapshot};
+use crate::workspace::{Relative, Tracker, last_name, on_disk, snapshot};
 use std::collections::HashSet;
 use std::io;
+
+/// Each deleted file's name is compared with so many new ones.
+const MOST_NAMESAKES: usize = 1000;
 
 /// What the deleted files held, unless it is nothing or another of these files now holds it.
 pub fn vanished(objects: &Objects, source: &Changes) -> io::Result<HashSet<ObjectId>> {
@@ -26,7 +29,8 @@ pub fn vanished(objects: &Objects, source: &Changes) -> io::Result<HashSet<Objec
 }
 
 impl Tracker {
-    /// The ignored files that hold what a deleted file did, or that are older than their path.
+    /// The ignored files that hold what a deleted file did, that are older than their path, or
+    /// that alone have such a file's name, perhaps with a further ending.
     pub(super) fn moved_away(
         &self,
         objects: &mut Objects,
@@ -55,6 +59,21 @@ impl Tracker {
                         .is_some_and(|content| contents.contains(&content)))
             {
                 moved.push(path.clone());
+            }
+        }
+        let is_gone =
+            |it: &Change| it.old.and_then(Node::content).is_some_and(|id| contents.contains(&id));
+        for (deleted, _) in source.iter().filter(|(_, it)| it.new.is_none() && is_gone(it)) {
+            let is_namesake = |path: &&Relative| {
+                let rest = last_name(path).strip_prefix(last_name(deleted));
+                matches!(rest, Some([] | [b'.', ..])) && !self.named.contains(*path)
+            };
+            let mut namesakes = unlisted.made.iter().take(MOST_NAMESAKES).filter(is_namesake);
+            if let (Some(only), None) = (namesakes.next(), namesakes.next())
+                && !moved.contains(only)
+                && on_disk(&self.dir, only).is_file()
+            {
+                moved.push(only.clone());
             }
         }
         Ok(moved)

@@ -108,3 +108,43 @@ fn after_a_part_was_applied_or_undone_a_follow_up_sees_that_part_as_it_now_is() 
         ["mine\n", "by hand", "job"]
     );
 }
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn a_follow_up_never_gets_half_of_an_edit_that_touches_its_unapplied_files() {
+    let (world, server) = project(json!([["write", "caller", "old"]]));
+    let first = Visit::new(&world, &server);
+    first.edit(writing(&["a"], "job"));
+    let job = first.end().succeeded();
+    first.next().end().succeeded();
+    world.edit(writing(&["a", "caller"], "renamed"));
+    let second = Visit::after(&world, &server, &job);
+    assert_eq!([second.read("a"), second.read("caller")], ["job", "old"]);
+    assert_warned(&second.end().succeeded(), &["after apply: a."], &[]);
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn unapplied_source_is_written_into_a_folder_that_the_project_ignores() {
+    let (world, server) = project(json!([]));
+    let first = Visit::new(&world, &server);
+    first.edit(json!([["write", "out/page", "job"]]));
+    let job = first.end().succeeded();
+    first.next().end().succeeded();
+    world.edit(json!([["write", ".gitignore", "out\n"], ["write", "out/mine", "x"]]));
+    let second = Visit::after(&world, &server, &job);
+    assert_eq!([second.read("out/page"), second.read("out/mine")], ["job", "x"]);
+    second.edit(json!([["write", "out/page", "job, twice"]]));
+    second.end().succeeded().changed(&["out/page"]);
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "slow under Wine")]
+fn a_file_that_is_rewritten_under_an_ignored_name_keeps_its_job() {
+    let (world, server) = project(json!([]));
+    let copy = Visit::new(&world, &server);
+    copy.edit(json!([["write", "a.log", "edited\n", 300_000], ["delete", "a"]]));
+    let job = copy.end().succeeded().changed(&["a", "a.log"]);
+    assert_warned(&server.apply(&job).succeeded(), &["a.log"], &[]);
+    assert_eq!(server.result(&job)["changes"]["state"], "partly");
+}

@@ -121,12 +121,12 @@ fn a_build_folder_or_a_package_elsewhere_that_is_built_from_the_project() {
     let home = format!("CMAKE_HOME_DIRECTORY:INTERNAL={}\n", world.project);
     world.write("out/CMakeCache.txt", &home);
     world.write("app/package.json", r#"{"dependencies": {"lib": "file:../project"}}"#);
-    world.write("app/test.js", "");
+    world.write("app/test/all.js", "");
     let checks = [
         format!("cmake --build {}", world.path("out")),
         "cmake --build ../out".into(),
         "cd ../app && npm test".into(),
-        "node ../app/test.js".into(),
+        "node ../app/test/all.js".into(),
     ];
     assert_refused(&server, &checks);
     let added = server.run(plain!("isolate": true, "add_dirs": [world.path("out")])).succeeded();
@@ -141,7 +141,8 @@ fn an_outside_environment_behind_a_variable_or_a_program_on_the_path() {
     edit_in(&programs, json!([["symlink", "mytool", format!("{environment}/bin/pytest")]]));
     let path = format!("{programs}:/usr/bin:/bin");
     let server = world.server_with(&[("WORKON_HOME", &world.path("envs")), ("PATH", &path)]);
-    let checks = ["$WORKON_HOME/app/bin/python -m pytest", "true && A=1 mytool --version"];
+    let checks =
+        ["$WORKON_HOME/app/bin/python -m pytest", "true && A=1 timeout 9 mytool --version"];
     assert_refused(&server, &checks.map(String::from));
 }
 
@@ -153,4 +154,16 @@ fn an_outside_python_may_make_an_environment_for_the_check_to_install_into() {
     edit_in(&tools, json!([["delete", format!("{SITE}/app.pth")]]));
     let check = format!("{tools}/bin/python -m venv .venv && echo .venv/bin/pip install .");
     server.run(plain!("isolate": true, "verify_command": check)).succeeded();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_mere_mention_of_the_project_or_of_an_install_is_no_ground_for_refusal() {
+    let (world, server) = project(json!([]));
+    world.write("api/package.json", r#"{"scripts": {"dev": "npm --prefix ../project run dev"}}"#);
+    let tools = venv(&world, "tools");
+    edit_in(&tools, json!([["delete", format!("{SITE}/app.pth")]]));
+    let check =
+        format!("test -f ../api/package.json && {tools}/bin/python pipeline.py installer.py");
+    server.run(plain!("isolate": true, "verify_command": check)).succeeded().lacks("warnings");
 }

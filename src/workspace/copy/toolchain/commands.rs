@@ -10,12 +10,16 @@ use crate::util::text::clip;
 use crate::workspace::copy::relocate::{self, Relocation, words};
 use crate::workspace::copy::source::Source;
 use crate::workspace::copy::sync::links;
+use crate::workspace::snapshot::names::matches;
 use crate::workspace::{on_disk, snapshot};
+use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
 /// The variables that have other values in a copy.
-const REPLACED: &[&str] = &["PATH", "PWD", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"];
+const REPLACED: &[&str] = &["PATH", "PWD", "OLDPWD", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"];
+/// These start the program that follows them.
+const WRAPPERS: &[&str] = &["env", "exec", "nice", "nohup", "time", "timeout", "xargs", "!"];
 /// So many folders that a command names are tried as the start of its relative paths.
 const MOST_BASES: usize = 8;
 /// The files that hold a project's own commands.
@@ -58,7 +62,12 @@ impl<'a> Commands<'a> {
                     .into(),
             );
         }
-        let is_install = |step: &&str| step.contains("pip") && step.contains("install");
+        let is_install = |step: &&str| {
+            let has = |names| step.split_whitespace().any(|it| matches(it.as_bytes(), names));
+            has(&["pip", "pip3*", "*/pip", "*/pip3", "*\\pip", "*\\pip.exe"])
+                && has(&["install", "uninstall"])
+                && !has(&["--target*", "-t"])
+        };
         let installs = text.split(['&', ';', '|', '\n']).filter(is_install);
         let mut targets = self.paths_in(&installs.flat_map(relocate::words).collect::<Vec<_>>());
         targets
@@ -78,10 +87,8 @@ impl<'a> Commands<'a> {
             // The sync names the files that spell the project's path out.
             let text =
                 String::from_utf8(bytes).ok().filter(|it| !self.project.is_in(it.as_bytes()))?;
-            let why = self
-                .paths_in(&words(&self.expanded(&text)))
-                .iter()
-                .find_map(|it| self.way_back(it))?;
+            let paths = [self.paths_in(&words(&self.expanded(&text))), self.programs_in(&text)];
+            let why = (paths.iter().flatten()).find_map(|it| self.way_back(it))?;
             Some(format!("A test that uses {name} may not test the job's work, because it {why}."))
         })
     }
@@ -100,7 +107,9 @@ impl<'a> Commands<'a> {
                 format!("uses {prefix}, which imports the project itself and not the job's copy. {INSTEAD}")
             });
         }
-        let mut folders = path.ancestors().take(if path.is_file() { 2 } else { 1 });
+        // A folder that holds the project too is not one that the command has chosen.
+        let is_apart = |dir: &&Path| *dir == path || !os::is_within(&self.source.top, dir);
+        let mut folders = path.ancestors().take(3).take_while(is_apart);
         folders.any(|dir| siblings::leads_back(dir, &self.project)).then(|| {
             format!(
                 "names {name}, which is built from the project itself and not from the job's copy. \
@@ -170,11 +179,15 @@ impl<'a> Commands<'a> {
     fn programs_in(&self, text: &str) -> Vec<PathBuf> {
         let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
         let steps = text.split(['&', ';', '|', '\n', '(']);
-        let names =
-            steps.filter_map(|step| step.split_whitespace().find(|word| !word.contains('=')));
-        let found = names
+        let is_program = |word: &&str| {
+            let is_option = word.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+            !(is_option || word.contains('=') || WRAPPERS.contains(word))
+        };
+        let names: HashSet<_> =
+            steps.filter_map(|step| step.split_whitespace().find(is_program)).collect();
+        let found = (names.into_iter())
             .filter(|name| !name.contains(['/', '\\']))
-            .filter_map(|name| python::find_in(&path, &[name]));
+            .filter_map(|name| python::find_in(&path, &[name.trim_start_matches('@')]));
         // In a copy, the project's folders on `PATH` are the copy's, and Python's is an overlay.
         let python = python::find_in(&path, &["python3", "python"]);
         let is_replaced = |program: &PathBuf| {

@@ -36,6 +36,19 @@ const MANIFESTS: &[&str] = &[
 
 /// In these, a build folder notes where its source is.
 const BUILD_RECORDS: &[&str] = &["CMakeCache.txt", "build.ninja", "config.status"];
+/// A manifest's line with one of these names a dependency, and not just a script's folder.
+const DEPENDS: &[&str] = &[
+    "file:",
+    "link:",
+    "path =",
+    "path=",
+    "path:",
+    "=>",
+    "-e ",
+    "add_subdirectory",
+    "includeBuild",
+    "ProjectReference",
+];
 /// Tools look for these in the folders above the project too. Those of the second kind make the
 /// project part of something larger, which a link cannot stand for.
 const INHERITED: [&str; 6] = [
@@ -87,7 +100,9 @@ impl<'a> Siblings<'a> {
     pub fn add_inherited(&mut self) {
         let Relocation { from, to, .. } = self.relocation;
         for above in from.ancestors().skip(1).take_while(|above| !os::is_within(to, above)) {
-            let there = |name: &&str| above.join(name).exists() && !from.join(name).exists();
+            // Node goes on to the next folder for each package that it does not find.
+            let is_hidden = |name: &str| name != "node_modules" && from.join(name).exists();
+            let there = |name: &&str| above.join(name).exists() && !is_hidden(name);
             self.missing.extend(WORKSPACES.into_iter().filter(there).map(|name| above.join(name)));
             for name in INHERITED.into_iter().filter(there) {
                 let place = above.join(name);
@@ -176,16 +191,19 @@ fn is_package(dir: &Path) -> bool {
 /// Whether a package or a build folder outside the project has the project among its sources.
 pub fn leads_back(dir: &Path, project: &Relocation) -> bool {
     let name = project.from.file_name().unwrap_or_default().to_string_lossy();
-    let is_record = |name: &[u8]| is_manifest(name) || matches(name, BUILD_RECORDS);
-    let records = entries(dir).filter(|file| is_record(file.file_name().as_encoded_bytes()));
     let is_inside = |word: &&str| {
         word.contains(&*name)
             && word.contains(['/', '\\'])
             && project.place_of(&dir.join(word)).is_some()
     };
-    records
-        .flat_map(|file| fs::read_to_string(file.path()))
-        .any(|text| words(&text).iter().any(is_inside))
+    entries(dir).any(|file| {
+        let file_name = file.file_name().into_encoded_bytes();
+        let is_build = matches(&file_name, BUILD_RECORDS);
+        let text = (is_build || is_manifest(&file_name)).then(|| fs::read_to_string(file.path()));
+        let text = text.and_then(Result::ok).unwrap_or_default();
+        let depends = |line: &&str| is_build || DEPENDS.iter().any(|mark| line.contains(mark));
+        text.lines().filter(depends).any(|line| words(line).iter().any(is_inside))
+    })
 }
 
 /// A workspace's `node_modules` has a link to each of its members, perhaps under a scope.
