@@ -39,7 +39,7 @@ pub fn now_and_then(finished: &Job) {
     let expiry = Expiry { default_days, forced_days: None, cutoff: finished.id.created() };
     expiry.remove_among(folders(config).unwrap_or_default());
     copies::tidy(config);
-    for entry in fs::read_dir(config.cache_dir()).into_iter().flatten().flatten() {
+    for entry in disk::entries(&config.cache_dir()) {
         let name = entry.file_name().to_string_lossy().into_owned();
         let ours = ["features-", "models-"].iter().any(|start| name.starts_with(start));
         if ours && entry.metadata().is_ok_and(|file| clock::age(&file) > DAY) {

@@ -12,7 +12,7 @@ pub fn size_of(dir: &Path, limit: Duration) -> (u64, bool) {
     while began.elapsed() < limit
         && let Some(dir) = dirs.pop()
     {
-        for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+        for entry in entries(&dir) {
             match entry.metadata() {
                 Ok(file) if file.is_dir() => dirs.push(entry.path()),
                 Ok(file) => bytes += file.len(),

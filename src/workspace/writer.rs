@@ -7,6 +7,7 @@ use super::node::{Node, is_dir};
 use super::plan::Inspector;
 use super::{ancestors, on_disk, shown};
 use crate::os;
+use crate::util::disk;
 use crate::util::error::At;
 use crate::util::text::some_of;
 use std::collections::BTreeSet;
@@ -205,7 +206,7 @@ pub fn remove_staged(inspector: &mut Inspector, steps: &Changes) -> io::Result<(
     let project = inspector.project;
     for dir in folders(steps) {
         if dir.is_empty() || is_dir(inspector.look(dir)?) {
-            let entries = fs::read_dir(on_disk(&project.root, dir)).into_iter().flatten().flatten();
+            let entries = disk::entries(&on_disk(&project.root, dir));
             let staged = |entry: &fs::DirEntry| is_staged(entry.file_name().as_encoded_bytes());
             for path in entries.filter(staged).map(|entry| entry.path()) {
                 os::remove_file(&path).or_else(|_| fs::remove_dir(&path)).at(&path)?;

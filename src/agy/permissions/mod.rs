@@ -8,10 +8,10 @@ use super::commands::{command_rule, plain_command};
 use super::settings::UserSettings;
 use crate::config::{Access, Config};
 use crate::os;
+use crate::util::disk;
 use crate::util::error::{Result, invalid};
 use crate::util::sort_by;
 use serde_json::{Value, json};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 pub struct Permissions<'a> {
@@ -100,7 +100,7 @@ impl Permissions<'_> {
             } else if !self.dirs().any(|dir| dir == place) {
                 // Deny beats allow, so a project under `~/.codex/worktrees` is spared by denying
                 // all around it.
-                let entries = fs::read_dir(&place).into_iter().flatten().flatten();
+                let entries = disk::entries(&place);
                 existing.extend(entries.map(|entry| (entry.path(), name.join(entry.file_name()))));
             }
         }

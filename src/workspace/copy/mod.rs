@@ -109,8 +109,9 @@ impl WorkCopy {
 
     /// Whether a file that is missing from it was deleted by the job.
     pub fn is_whole(&self) -> io::Result<bool> {
-        if !self.is_readable()? || self.slot.is_single_use() {
-            return self.is_readable();
+        let is_readable = self.is_readable()?;
+        if !is_readable || self.slot.is_single_use() {
+            return Ok(is_readable);
         }
         let then = Shape::from_slice(&fs::read(self.slot.file(SHAPE)).unwrap_or_default());
         let now = self.shape()?;

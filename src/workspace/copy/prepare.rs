@@ -31,7 +31,6 @@ pub struct Request<'a> {
     pub stopped: &'a dyn Fn() -> bool,
 }
 
-#[derive(Default)]
 pub struct Prepared {
     pub variables: Variables,
     /// A folder beside the copy that commands must be able to write.
@@ -95,8 +94,10 @@ impl Tracker {
         let mut siblings = Siblings::new(relocation);
         siblings.add_chosen(request.add_dirs);
         siblings.add_from_text(&copy.inner, &self.check);
-        tree.inspect(|tree| siblings.add_from_tree(tree));
-        tree.inspect(|_| siblings.add_inherited());
+        if let Some(tree) = tree {
+            siblings.add_from_tree(tree);
+            siblings.add_inherited();
+        }
         let linked = siblings.link(&self.private);
         // These are the real ones, so what a command changes there is named.
         let real =

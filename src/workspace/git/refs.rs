@@ -60,7 +60,8 @@ fn staged(dir: &Path, scratch: &Path, head: &str) -> Vec<String> {
     fields.chunks_exact(2).filter_map(line).collect()
 }
 
-fn split(line: &str) -> (&str, &str) {
+/// A line's object id, and its name.
+pub fn split(line: &str) -> (&str, &str) {
     line.split_once(' ').unwrap_or((line, ""))
 }
 

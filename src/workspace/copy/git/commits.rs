@@ -5,7 +5,7 @@ use crate::os;
 use crate::util::error::At;
 use crate::util::json::{Json, json_struct};
 use crate::util::text::some_of;
-use crate::workspace::git::{self, refs::Refs};
+use crate::workspace::git::{self, refs::Refs, refs::split};
 use crate::workspace::{on_disk, shown};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -52,10 +52,6 @@ pub fn keep(copy: &Path, file: &Path, places: &Places) -> io::Result<Vec<String>
         }
     }
     Ok(warnings)
-}
-
-fn split(line: &str) -> (&str, &str) {
-    line.split_once(' ').unwrap_or_default()
 }
 
 impl Start {

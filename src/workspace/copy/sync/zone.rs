@@ -25,6 +25,10 @@ pub enum Zone {
     Git,
 }
 
+/// A folder with one of these is a Python environment.
+pub const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
+/// In these, a build folder notes where its source is.
+pub const BUILD_RECORDS: [&str; 3] = ["CMakeCache.txt", "build.ninja", "config.status"];
 const PACKAGES: &[&str] = &["node_modules", "site-packages", "dist-packages"];
 
 impl Zone {
@@ -44,12 +48,12 @@ impl Zone {
 
     /// The zone of a folder that a tool has made, by the entries that it `has`.
     pub fn by_content(name: &[u8], has: &dyn Fn(&str) -> bool) -> Option<Zone> {
-        if has("pyvenv.cfg") || has("conda-meta") {
+        if ENVIRONMENT_MARKS.into_iter().any(has) {
             Some(Zone::Environment)
         } else if has(".rustc_info.json") || (name == b"target" && has("CACHEDIR.TAG")) {
             Some(Zone::Target)
         } else {
-            let is_build = ["CMakeCache.txt", "build.ninja", "config.status"].into_iter().any(has);
+            let is_build = BUILD_RECORDS.into_iter().any(has);
             let has_source = ["CMakeLists.txt", "configure", ".git"].into_iter().any(has);
             (is_build && !has_source).then_some(Zone::Build)
         }

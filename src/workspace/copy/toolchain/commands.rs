@@ -189,7 +189,7 @@ impl<'a> Commands<'a> {
             .filter(|name| !name.contains(['/', '\\']))
             .filter_map(|name| python::find_in(&path, &[name.trim_start_matches('@')]));
         // In a copy, the project's folders on `PATH` are the copy's, and Python's is an overlay.
-        let python = python::find_in(&path, &["python3", "python"]);
+        let python = python::first_on(&path);
         let is_replaced = |program: &PathBuf| {
             program.parent() == python.as_deref().and_then(Path::parent)
                 || program.parent().is_some_and(|dir| self.project.place_of(dir).is_some())

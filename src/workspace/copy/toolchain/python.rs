@@ -8,6 +8,7 @@ use crate::util::error::At;
 use crate::util::hash;
 use crate::util::json::{Json, json_struct};
 use crate::workspace::copy::relocate::Relocation;
+use crate::workspace::copy::sync::zone::ENVIRONMENT_MARKS;
 use crate::workspace::snapshot::{self, names::matches};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -59,13 +60,17 @@ pub fn interpreter_of(prefix: &Path) -> Option<PathBuf> {
 
 /// The environment that a path is, or is a program of, with its `site-packages` folders.
 pub fn environment_around(path: &Path) -> Option<(PathBuf, Vec<PathBuf>)> {
-    let is_environment =
-        |dir: &&Path| ["pyvenv.cfg", "conda-meta"].iter().any(|it| dir.join(it).exists());
+    let is_environment = |dir: &&Path| ENVIRONMENT_MARKS.iter().any(|it| dir.join(it).exists());
     let prefix = path.ancestors().take(3).find(is_environment)?;
     let is_version = |dir: &fs::DirEntry| matches(dir.file_name().as_encoded_bytes(), INTERPRETERS);
     let versions = entries(&prefix.join("lib")).filter(is_version).map(|dir| dir.path());
     let libraries = versions.chain([prefix.join("Lib")]);
     Some((prefix.into(), libraries.map(|dir| dir.join("site-packages")).collect()))
+}
+
+/// The interpreter that a command gets with these folders on `PATH`.
+pub fn first_on(path: &[PathBuf]) -> Option<PathBuf> {
+    find_in(path, &["python3", "python"])
 }
 
 /// The first of these programs in the first folder that has one.
@@ -178,8 +183,7 @@ impl Python {
         }
         // A script that PATH finds earlier and elsewhere, such as one of pipx's, keeps its place.
         let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-        let python_dir =
-            find_in(&path, &["python3", "python"]).and_then(|it| it.parent().map(PathBuf::from));
+        let python_dir = first_on(&path).and_then(|it| it.parent().map(PathBuf::from));
         let is_shadowed = |name: &str| {
             let dir = find_in(&path, &[name]).and_then(|found| found.parent().map(PathBuf::from));
             !is_venv && dir != python_dir && dir.is_some_and(|dir| !self.scripts.contains(&dir))

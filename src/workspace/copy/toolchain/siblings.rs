@@ -7,6 +7,7 @@ use crate::workspace::copy::pool::OWN;
 use crate::workspace::copy::relocate::{Relocation, words};
 use crate::workspace::copy::sync::links;
 use crate::workspace::copy::sync::tree::Tree;
+use crate::workspace::copy::sync::zone::BUILD_RECORDS;
 use crate::workspace::snapshot::names::matches;
 use crate::workspace::{on_disk, parent};
 use std::collections::BTreeSet;
@@ -34,8 +35,6 @@ const MANIFESTS: &[&str] = &[
     "mix.exs",
 ];
 
-/// In these, a build folder notes where its source is.
-const BUILD_RECORDS: &[&str] = &["CMakeCache.txt", "build.ninja", "config.status"];
 /// A manifest's line with one of these names a dependency, and not just a script's folder.
 const DEPENDS: &[&str] = &[
     "file:",
@@ -198,7 +197,7 @@ pub fn leads_back(dir: &Path, project: &Relocation) -> bool {
     };
     entries(dir).any(|file| {
         let file_name = file.file_name().into_encoded_bytes();
-        let is_build = matches(&file_name, BUILD_RECORDS);
+        let is_build = matches(&file_name, &BUILD_RECORDS);
         let text = (is_build || is_manifest(&file_name)).then(|| fs::read_to_string(file.path()));
         let text = text.and_then(Result::ok).unwrap_or_default();
         let depends = |line: &&str| is_build || DEPENDS.iter().any(|mark| line.contains(mark));

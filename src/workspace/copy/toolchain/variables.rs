@@ -85,7 +85,7 @@ impl Setting<'_> {
     /// Puts overlays in the place of the Python on `PATH` and of the active environment.
     pub fn overlay_active(&mut self) -> io::Result<()> {
         let path: Vec<_> = env::split_paths(&self.get("PATH").unwrap_or_default()).collect();
-        let on_path = python::find_in(&path, &["python3", "python"]);
+        let on_path = python::first_on(&path);
         let active = self.outside("VIRTUAL_ENV");
         let of_active = active.as_ref().and_then(|prefix| python::interpreter_of(prefix));
         let conda = self.outside("CONDA_PREFIX").filter(|_| {
