@@ -18,18 +18,7 @@ const NAMES: &[&[u8]] = &[
 ];
 const CONTENTS: &[&[u8]] = &[b"", b"one\n", b"two\n", b"one\r\ntwo", b"\0\xff binary"];
 
-struct Dice(u64);
-
 impl Dice {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (self.0 >> 33) as usize % limit
-    }
-
-    fn pick<T: Clone>(&mut self, choices: &[T]) -> Option<T> {
-        choices.get(self.below(choices.len().max(1))).cloned()
-    }
-
     /// One action that is possible in this tree; or none, if the dice chose badly.
     fn action(&mut self, tree: &Tree) -> Option<Value> {
         let paths = |wanted: fn(&Node) -> bool| -> Vec<Vec<u8>> {

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 
-use super::dice::Dice;
 use crate::kit::*;
 
 struct Scene {

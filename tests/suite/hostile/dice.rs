@@ -1,17 +1,11 @@
-//! Seeded chance, and the ways in which it spoils bytes and JSON.
+//! The ways in which seeded chance spoils bytes and JSON.
 
 use crate::kit::*;
 
-pub struct Dice(pub u64);
-
 impl Dice {
-    pub fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (self.0 >> 33) as usize % limit.max(1)
-    }
-
-    pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())].clone()
+    #[track_caller]
+    pub fn one_of<T: Clone>(&mut self, choices: &[T]) -> T {
+        self.pick(choices).unwrap()
     }
 
     /// What a crash, a disk or a careless tool leaves of these bytes.
@@ -23,11 +17,10 @@ impl Dice {
             0 => return before.into(),
             1 => Vec::new(),
             2 => span.repeat(2),
-            3 => vec![self.pick(&[0, 0xff]); span.len()],
+            3 => vec![self.one_of(&[0, 0xff]); span.len()],
             4 => span.iter().map(|_| self.below(256) as u8).collect(),
-            5 => {
-                [self.pick(&["\"", "\\", "{", "[", "\\ud800", "-1e999"]).as_bytes(), span].concat()
-            }
+            5 => [self.one_of(&["\"", "\\", "{", "[", "\\ud800", "-1e999"]).as_bytes(), span]
+                .concat(),
             _ => {
                 let mut flipped = span.to_vec();
                 flipped.iter_mut().take(1).for_each(|byte| *byte ^= 1 << self.below(8));
@@ -48,16 +41,17 @@ impl Dice {
     /// A value that lies at some edge.
     pub fn odd_value(&mut self) -> Value {
         match self.below(8) {
-            0 => {
-                self.pick(&["\u{1}", "字", "\"", "a/"]).repeat(self.pick(&[100, 2700, 9000])).into()
-            }
+            0 => self
+                .one_of(&["\u{1}", "字", "\"", "a/"])
+                .repeat(self.one_of(&[100, 2700, 9000]))
+                .into(),
             1 => json!([self.odd_value(), self.odd_value()]),
             2 => json!({"type": self.odd_value()}),
-            3 => self.pick(&[json!(null), json!(true), json!(false), json!([]), json!({})]),
-            4 => self.pick(&[json!(u64::MAX), json!(i64::MIN), json!(1e308), json!(0.5)]),
-            5 => self.pick(&[-1_i64, 0, 1, 60, u32::MAX.into()]).into(),
+            3 => self.one_of(&[json!(null), json!(true), json!(false), json!([]), json!({})]),
+            4 => self.one_of(&[json!(u64::MAX), json!(i64::MIN), json!(1e308), json!(0.5)]),
+            5 => self.one_of(&[-1_i64, 0, 1, 60, u32::MAX.into()]).into(),
             _ => self
-                .pick(&["", " ", "\0", "-x", "..", "%", "é😀", "file://%", "1", "[\"\"]"])
+                .one_of(&["", " ", "\0", "-x", "..", "%", "é😀", "file://%", "1", "[\"\"]"])
                 .into(),
         }
     }
@@ -67,7 +61,7 @@ impl Dice {
         let mut value = value.clone();
         match &mut value {
             Value::Object(fields) if !fields.is_empty() && self.below(8) > 0 => {
-                let name = self.pick(&fields.keys().cloned().collect::<Vec<_>>());
+                let name = self.one_of(&fields.keys().cloned().collect::<Vec<_>>());
                 let old = fields.remove(&name).unwrap();
                 if self.below(8) > 0 {
                     fields.insert(name, self.distort(&old));

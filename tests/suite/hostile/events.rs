@@ -1,6 +1,5 @@
 //! agy's events, cut short or spoilt.
 
-use super::dice::Dice;
 use crate::kit::*;
 
 const ANSWER: &str = "完了 \"ok\"";

@@ -4,7 +4,6 @@ use std::fs;
 
 use rusqlite::Connection;
 
-use super::dice::Dice;
 use crate::kit::*;
 
 fn entries(arguments: &Value) -> [Entry<'_>; 4] {
@@ -50,7 +49,7 @@ fn a_spoilt_line_of_a_log_costs_no_earlier_step() {
     let sound: String = (0..).zip(entries(&arguments)).map(line).collect();
     let later: Vec<_> = (4..).zip(entries(&arguments)).skip(1).map(line).collect();
     for _ in 0..500 {
-        let line = dice.pick(&later);
+        let line = dice.one_of(&later);
         let spoilt = dice.spoil(line.as_bytes());
         println!("{:.300}", String::from_utf8_lossy(&spoilt));
         world.store_log(1, "transcript_full.jsonl", [sound.as_bytes(), &spoilt].concat());

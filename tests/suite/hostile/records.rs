@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::dice::Dice;
 use crate::kit::*;
 
 fn files_in(folder: impl AsRef<Path>) -> Vec<(PathBuf, Vec<u8>)> {

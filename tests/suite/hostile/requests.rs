@@ -1,6 +1,5 @@
 //! Random JSON-RPC lines and tool arguments.
 
-use super::dice::Dice;
 use crate::kit::*;
 
 const INTERNAL_ERROR: i64 = -32603;
@@ -47,7 +46,7 @@ fn responses(server: &Server, line: &[u8]) -> Vec<Value> {
 fn a_damaged_line_is_a_parse_error_exactly_if_it_is_no_json() {
     let ((_world, server), mut dice, requests) = (setup(), Dice(1), requests());
     for _ in 0..2000 {
-        let request = dice.pick(&requests).to_string();
+        let request = dice.one_of(&requests).to_string();
         let mut line = dice.damage(request.as_bytes());
         line.retain(|&byte| byte != b'\n');
         let broken = serde_json::from_slice::<Value>(&line).is_err() && !line.is_empty();
@@ -62,7 +61,7 @@ fn every_request_of_a_distorted_batch_is_answered_once_under_its_id() {
     for _ in 0..500 {
         let mut batch = Vec::new();
         for number in 0..=dice.below(4) {
-            let mut request = dice.pick(&requests);
+            let mut request = dice.one_of(&requests);
             request["id"] = format!("odd {number}").into();
             batch.push(dice.distort(&request));
         }

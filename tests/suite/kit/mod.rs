@@ -2,7 +2,6 @@
 //! replies that check themselves ([`Reply`]), and what agy was given ([`Process`]).
 
 mod cli;
-#[cfg(unix)]
 mod dice;
 #[path = "../../stand_in/disk.rs"]
 mod disk;
@@ -28,7 +27,6 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 pub use cli::Printed;
-#[cfg(unix)]
 pub use dice::Dice;
 pub use format::Entry;
 #[cfg(windows)]
