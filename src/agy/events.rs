@@ -98,6 +98,7 @@ pub struct Tool {
     /// The command, path or pattern.
     pub target: String,
     pub error: Option<String>,
+    pub has_output: bool,
 }
 
 impl Tool {
@@ -190,7 +191,8 @@ fn step(step: Raw) -> Step {
 }
 
 fn tool(name: Raw, info: Raw) -> Tool {
-    let [inner_name, parameters, error] = info.fields(["name", "parameters", "error"]);
+    let [inner_name, parameters, error, output] =
+        info.fields(["name", "parameters", "error", "output"]);
     let targets = parameters.fields([
         "CommandLine",
         "Path",
@@ -208,6 +210,7 @@ fn tool(name: Raw, info: Raw) -> Tool {
         name: short(name).or_else(|| short(inner_name)).unwrap_or_else(|| "tool".into()),
         target: text::clipped(target, 8192),
         error: error.field("message").text(),
+        has_output: output.json().is_some(),
     }
 }
 

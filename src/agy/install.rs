@@ -13,7 +13,6 @@ use std::sync::Mutex;
 use std::time::Duration;
 use std::{env, fs};
 
-const OLDEST: [u64; 3] = [1, 1, 15];
 const PROBE_LIMIT: Duration = Duration::from_secs(10);
 
 /// What agy needs, where it is set, to find its sign-in and reach its model.
@@ -54,7 +53,6 @@ json_struct! {
     pub struct Agy {
         pub path: PathBuf,
         pub version: Option<String>,
-        pub reads_stdin: bool,
         /// Whether it takes permission rules for one run, in `--settings`.
         pub takes_settings: bool,
     }
@@ -63,21 +61,19 @@ json_struct! {
 /// An agy that can run jobs.
 pub fn usable(config: &Config) -> Result<Agy> {
     let agy = inspect(config, locate(config)?)?;
-    if agy.reads_stdin
-        && agy.version.as_deref().and_then(numbers).is_none_or(|version| version[..] >= OLDEST[..])
-    {
+    if agy.takes_settings {
         return Ok(agy);
     }
-    Err(agy.too_old("to take a prompt on stdin, which needs 1.1.15"))
+    Err(Reason::AgyTooOld.because(format!(
+        "agy {} at {} is too old to take rules for one run, which needs 1.4.10. Run `agy update`.",
+        agy.version(),
+        agy.path.display()
+    )))
 }
 
 impl Agy {
-    pub fn too_old(&self, for_what: &str) -> Error {
-        let version = self.version.as_deref().unwrap_or("of unknown version");
-        Reason::AgyTooOld.because(format!(
-            "agy {version} at {} is too old {for_what}. Run `agy update`.",
-            self.path.display()
-        ))
+    pub fn version(&self) -> &str {
+        self.version.as_deref().unwrap_or("of unknown version")
     }
 }
 
@@ -141,12 +137,7 @@ fn inspect(config: &Config, path: PathBuf) -> Result<Agy> {
     let version = version.and_then(|output| {
         output.text().split_whitespace().find(|word| numbers(word).is_some()).map(String::from)
     });
-    let agy = Agy {
-        reads_stdin: has("--input-format"),
-        takes_settings: has("--settings"),
-        version,
-        path,
-    };
+    let agy = Agy { takes_settings: has("--settings"), version, path };
     cached.set(&agy);
     Ok(agy)
 }

@@ -14,10 +14,11 @@ const NOTES_CLOSE: &str = "\n</environment_notes>";
 /// Whatever can be long goes by file, so the command line stays short on every system.
 pub struct Invocation<'a> {
     pub access: Access,
-    pub workspaces: &'a [PathBuf],
+    /// Further directories are granted by rule: `--add-dir` would load their hooks.
+    pub workspace: &'a Path,
     pub seconds: u64,
     pub log_file: &'a Path,
-    pub settings_file: &'a Option<PathBuf>,
+    pub settings_file: &'a Path,
     pub schema_file: &'a Option<PathBuf>,
     pub model: Option<&'a str>,
     pub effort: Option<&'a str>,
@@ -38,20 +39,17 @@ impl Invocation<'_> {
             Access::Edit => &["--sandbox", "--mode", "accept-edits"],
             Access::Full => &["--dangerously-skip-permissions"],
         };
-        let valued: [(&str, Option<OsString>); 7] = [
+        let valued: [(&str, Option<OsString>); 8] = [
             ("--print-timeout", Some(format!("{}s", self.seconds).into())),
             ("--log-file", Some(self.log_file.into())),
-            ("--settings", self.settings_file.as_ref().map(Into::into)),
+            ("--settings", Some(self.settings_file.into())),
             ("--json-schema", self.schema_file.as_ref().map(Into::into)),
             ("--model", self.model.map(Into::into)),
             ("--effort", self.effort.map(Into::into)),
             ("--conversation", self.conversation.map(Into::into)),
+            ("--add-dir", Some(self.workspace.into())),
         ];
-        let workspaces = self.workspaces.iter().map(|dir| ("--add-dir", Some(dir.into())));
-        let valued = valued
-            .into_iter()
-            .chain(workspaces)
-            .filter_map(|(flag, value)| Some([flag.into(), value?]));
+        let valued = valued.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?]));
         stream.iter().chain(level).map(OsString::from).chain(valued.flatten()).collect()
     }
 }

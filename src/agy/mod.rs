@@ -6,6 +6,7 @@
 mod cache;
 mod causes;
 pub mod commands;
+mod denial;
 pub mod events;
 pub mod extensions;
 pub mod install;

@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 #[derive(Default)]
 pub struct UserSettings {
     pub deny: Vec<String>,
+    /// The rules under which agy would ask. They beat any allow rule.
+    pub ask: Vec<String>,
     pub allowed_commands: Vec<String>,
     trusted: Vec<PathBuf>,
     home: PathBuf,
@@ -36,6 +38,7 @@ impl UserSettings {
             let trusted = trusted.iter().map(|dir| expand_home(Path::new(dir), home));
             Ok(UserSettings {
                 deny: lists(&blocks, "deny")?.concat(),
+                ask: lists(&blocks, "ask")?.concat(),
                 allowed_commands,
                 trusted: trusted.collect(),
                 home: home.into(),

@@ -2,7 +2,7 @@
 //! and never the answer's own text.
 
 use super::causes::{self, Cause};
-use super::commands::plain_commands;
+use super::denial::plain_commands;
 use super::events::{Ending, Tool};
 use super::stderr::Stderr;
 use super::turn::Turn;

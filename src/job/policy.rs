@@ -4,7 +4,7 @@ use super::spec::Spec;
 use super::{conversations, copies, verify};
 use crate::agy::commands::check_command;
 use crate::agy::extensions::Extensions;
-use crate::agy::permissions::check_dir;
+use crate::agy::permissions::{Permissions, check_dir};
 use crate::agy::settings::UserSettings;
 use crate::config::{ALLOWED_DIRS, Access, Config, MAX_ACCESS, spelling};
 use crate::os;
@@ -84,33 +84,33 @@ pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
             )));
         }
     }
-    copies::check_commands(config, spec)?;
-    match spec.access {
-        Access::Read if !spec.agy.takes_settings => {
-            Err(spec.agy.too_old("to enforce read_only, which needs its --settings"))
-        }
-        Access::Edit if !spec.agy.takes_settings && !spec.allow_commands.is_empty() => {
-            Err(spec.agy.too_old("for allow_commands, which needs its --settings"))
-        }
-        _ => Ok(()),
-    }
+    copies::check_commands(config, spec)
 }
 
 /// What agy is about to be given, as it is on disk now.
 pub(super) struct Clearance {
     pub user: UserSettings,
-    /// The directories for `--add-dir`, the job's own first.
-    pub workspaces: Vec<PathBuf>,
-    extensions: Vec<Extensions>,
+    dir: PathBuf,
+    extensions: Extensions,
 }
 
 impl Clearance {
+    /// `tools` is the folder beside an isolated job's copy.
+    pub fn permissions<'a>(&'a self, spec: &'a Spec, tools: Option<&'a Path>) -> Permissions<'a> {
+        Permissions {
+            access: spec.access,
+            project: &self.dir,
+            extra_dirs: &spec.add_dirs,
+            tools,
+            commands: &spec.allow_commands,
+            user: &self.user,
+            sandbox: spec.sandbox,
+        }
+    }
+
     /// The names of the extensions that have been written since.
     pub fn new_extensions(&self) -> Option<String> {
-        self.workspaces
-            .iter()
-            .zip(&self.extensions)
-            .find_map(|(dir, earlier)| Extensions::find(dir).written_since(earlier))
+        Extensions::find(&self.dir).written_since(&self.extensions)
     }
 }
 
@@ -127,15 +127,9 @@ pub(super) fn clear_turn(config: &Config, spec: &Spec, dir: &Path) -> Result<Cle
     } else {
         UserSettings::read(&config.home)?
     };
-    // Further directories are granted by rule where agy takes rules: `--add-dir` would load their
-    // hooks.
-    let added = spec.add_dirs.iter().filter(|_| !spec.agy.takes_settings);
-    let workspaces: Vec<_> = [dir.to_owned()].into_iter().chain(added.clone().cloned()).collect();
-    let extensions: Vec<_> = workspaces.iter().map(|dir| Extensions::find(dir)).collect();
+    let extensions = Extensions::find(dir);
     if spec.access != Access::Full {
-        for (found, project) in extensions.iter().zip([&spec.cwd].into_iter().chain(added)) {
-            found.check_trust(project, &user)?;
-        }
+        extensions.check_trust(&spec.cwd, &user)?;
     }
-    Ok(Clearance { user, workspaces, extensions })
+    Ok(Clearance { user, dir: dir.into(), extensions })
 }

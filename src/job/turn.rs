@@ -1,6 +1,5 @@
 //! Running agy for one turn of a job.
 
-use super::policy::Clearance;
 use super::recorder::{self, Heard};
 use super::spec::Spec;
 use super::supervisor::{Exit, Signal, Supervisor};
@@ -34,7 +33,6 @@ pub struct Started {
 pub struct Setup<'a> {
     pub job: &'a Job,
     pub spec: &'a Spec,
-    pub clearance: &'a Clearance,
     pub permissions: &'a Permissions<'a>,
     pub conversation: Option<&'a str>,
     pub witness: Arc<Mutex<Witness>>,
@@ -59,15 +57,14 @@ impl Setup<'_> {
                 .map(|content| os::write_private(&path, content.as_bytes()).map(|()| path))
                 .transpose()
         };
-        let settings =
-            spec.agy.takes_settings.then(|| self.permissions.settings(&job.config).to_string());
+        let settings = self.permissions.settings(&job.config).to_string();
         let invocation = Invocation {
             access: spec.access,
-            workspaces: &self.clearance.workspaces,
+            workspace: self.permissions.project,
             seconds: seconds.max(1),
             // Made here so that it is private, and holds this turn alone.
             log_file: &file("agy.log", Some(""))?.unwrap_or_default(),
-            settings_file: &file("settings.json", settings.as_deref())?,
+            settings_file: &file("settings.json", Some(&settings))?.unwrap_or_default(),
             schema_file: &file("schema.json", spec.json_schema.as_deref())?,
             model: spec.model.as_deref(),
             effort: spec.effort.as_deref(),

@@ -7,8 +7,6 @@ use super::supervisor::Supervisor;
 use super::tracking::{Tracking, damaged_copy};
 use super::turn::Setup;
 use super::{Job, brief, conversations, policy, verify};
-use crate::util::sort_by;
-
 use crate::agy::install::withheld_secrets;
 use crate::agy::invocation::user_message;
 use crate::agy::models;
@@ -17,6 +15,7 @@ use crate::agy::store::is_conversation_id;
 use crate::agy::verdict::Stop;
 use crate::config::PASS_ENV;
 use crate::util::error::{Error, Reason, Result, invalid};
+use crate::util::sort_by;
 use crate::util::text::clip;
 use crate::workspace;
 use std::cell::OnceCell;
@@ -182,20 +181,11 @@ impl<'a> Work<'a> {
         let (job, spec, dir) = (self.job, self.spec, self.dir());
         let clearance = policy::clear_turn(&job.config, spec, &dir)?;
         let tools = self.tools.clone();
-        let permissions = Permissions {
-            access: spec.access,
-            project: &dir,
-            extra_dirs: &spec.add_dirs,
-            tools: tools.as_deref(),
-            commands: &spec.allow_commands,
-            user: &clearance.user,
-            sandbox: spec.sandbox,
-        };
+        let permissions = clearance.permissions(spec, tools.as_deref());
         let conversation = self.conversation.clone();
         let setup = Setup {
             job,
             spec,
-            clearance: &clearance,
             permissions: &permissions,
             conversation: conversation.as_deref(),
             witness: self

@@ -11,13 +11,16 @@ use serde_json::{Value, json};
 use crate::disk::{self, bytes};
 use crate::record::Record;
 use crate::session::{Session, TICK};
-use crate::{die, now, os, version};
+use crate::{die, live, now, os, outcomes, version};
 
 pub const GRANDCHILD: &str = "--be-a-grandchild";
 pub const SPAWNED: &str = "--be-spawned";
 
 pub fn play_turn(session: &mut Session, prompt: &str) {
     session.begin_turn(prompt);
+    if live::play(session, prompt) {
+        return session.finish();
+    }
     let kept = session.conversation.folder().map(|folder| folder.join("stand-in-script.json"));
     let script = (prompt.split_once("<script>").map(|(_, rest)| parse(rest)))
         .or_else(|| Some(parse(&fs::read_to_string(kept.as_ref()?).ok()?)))
@@ -101,6 +104,7 @@ fn play_step(session: &mut Session, step: &Value) {
             session,
             scripts.get(session.conversation.turns.saturating_sub(1) as usize).unwrap_or(last),
         ),
+        _ if outcomes::play(session, step) => {}
         _ => die(2, &format!("stand-in: unknown step {step}")),
     }
 }

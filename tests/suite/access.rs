@@ -128,15 +128,6 @@ fn a_write_in_a_read_job_stops_it() {
 }
 
 #[test]
-fn an_agy_without_settings_refuses_read_and_edits_by_flags_alone() {
-    let (world, server) = setup_with(&[("STAND_IN_VERSION", "1.4.9")]);
-    server.run(plain!("read_only": true)).refused("agy_too_old").mentions("message", "agy update");
-    let agy = world.agy(&server.run(plain!()).succeeded());
-    assert!(agy.has_flag("--sandbox") && agy.has_flag("accept-edits"));
-    server.run(plain!("yolo": true)).succeeded();
-}
-
-#[test]
 fn read_only_is_refused_together_with_wider_access() {
     let (world, server) = setup();
     server.run(plain!("read_only": true, "yolo": true)).refused("invalid_argument");

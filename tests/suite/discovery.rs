@@ -41,10 +41,13 @@ fn a_wrong_setting_never_falls_back_to_another_agy() {
 }
 
 #[test]
-fn an_agy_that_cannot_take_a_prompt_on_stdin_is_too_old() {
-    let (_world, server) = setup_with(&[("STAND_IN_VERSION", "1.1.14")]);
-    server.run(plain!()).refused("agy_too_old").mentions("message", "agy update");
-    let (_world, server) = setup_with(&[("STAND_IN_VERSION", "1.1.15")]);
+fn an_agy_that_takes_no_rules_for_one_run_is_refused_at_every_level() {
+    let (world, server) = setup_with(&[("STAND_IN_VERSION", "1.4.9")]);
+    for options in [plain!("read_only": true), plain!(), plain!("yolo": true)] {
+        server.run(options).refused("agy_too_old").mentions("message", "agy update");
+    }
+    assert!(world.runs().is_empty());
+    let (_world, server) = setup_with(&[("STAND_IN_VERSION", "1.4.10")]);
     server.run(plain!()).succeeded();
 }
 

@@ -39,10 +39,10 @@ fn a_missing_agy_does_not_stop_the_other_checks() {
 
 #[test]
 fn an_old_agy_is_told_to_update() {
-    for (version, lack) in [("1.1.14", "stdin"), ("1.4.9", "read_only")] {
+    for version in ["1.1.14", "1.4.9"] {
         examine(&World::new(), &[("STAND_IN_VERSION", version)])
             .finds("agy", version, "agy update")
-            .finds("agy", lack, "agy update");
+            .finds("agy", "1.4.10", "agy update");
     }
 }
 

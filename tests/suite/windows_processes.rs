@@ -64,9 +64,7 @@ fn a_huge_schema_and_settings_fit_even_through_a_shim() {
 #[test]
 fn a_command_line_that_cannot_fit_is_refused_and_never_cut() {
     let world = World::new();
-    let dirs: Vec<_> = (0..80).map(|n| world.dir(&format!("{n:0100}"))).collect();
-    // Only an agy that takes no settings gets them as arguments.
-    let job = with_shim(&world, &[("STAND_IN_VERSION", "1.1.15")]).run(plain!("add_dirs": dirs));
+    let job = with_shim(&world, &[]).run(plain!("model": "m".repeat(9000)));
     job.is("status", "failed").mentions("message", "command line");
     assert!(world.runs().is_empty());
 }

@@ -60,16 +60,7 @@ impl From<Error> for Problem {
 
 fn agy(config: &Arc<Config>) -> Finding {
     let agy = install::usable(config)?;
-    if !agy.takes_settings {
-        let lack = "for --settings, so read_only and allow_commands are refused and edit jobs are \
-                    less confined";
-        return Err(agy.too_old(lack).into());
-    }
-    Ok(format!(
-        "agy {} at {}; it takes prompts on stdin and --settings.",
-        agy.version.as_deref().unwrap_or("of unknown version"),
-        agy.path.display()
-    ))
+    Ok(format!("agy {} at {}; it takes rules for each run.", agy.version(), agy.path.display()))
 }
 
 fn sign_in(config: &Arc<Config>) -> Finding {
