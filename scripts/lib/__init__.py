@@ -1,1 +1,1 @@
-"""What the scripts share. Python 3.9+, standard library only. Only live-check runs on Windows."""
+"""What the scripts share. Python 3.9+, standard library only."""

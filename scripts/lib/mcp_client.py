@@ -154,7 +154,7 @@ class Session:
         while b"\n" not in self._unread:
             left = max(0, deadline - time.monotonic())
             # Windows cannot select on a pipe, so there the server's own limits must do.
-            if os.name != "nt" and not select.select([self._output], [], [], left)[0]:
+            if not select.select([self._output], [], [], left)[0]:
                 raise ServerError(f"the server said nothing for {self._patience_seconds} s")
             chunk = os.read(self._output.fileno(), 1 << 16)
             if not chunk:

@@ -34,8 +34,8 @@ class Scratch:
 
 
 @contextmanager
-def scratch_space(parent: Path | None = None) -> Iterator[Scratch]:
-    root = Path(tempfile.mkdtemp(prefix="agy-mcp-", dir=parent)).resolve()
+def scratch_space() -> Iterator[Scratch]:
+    root = Path(tempfile.mkdtemp(prefix="agy-mcp-")).resolve()
     try:
         yield Scratch(root)
     finally:

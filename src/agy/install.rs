@@ -175,12 +175,15 @@ pub fn cannot_start(agy: &Path, error: &std::io::Error) -> Error {
 
 /// Whether agy's sandbox can confine commands here.
 pub fn sandbox_works(config: &Config) -> bool {
-    let cached = Cached::new(config, "sandbox");
-    cached.get().unwrap_or_else(|| {
+    Cached::new(config, "sandbox").get().unwrap_or_else(|| {
         let works = os::sandbox_works();
-        cached.set(&works);
+        assume_sandbox(config, works);
         works
     })
+}
+
+pub fn assume_sandbox(config: &Config, works: bool) {
+    Cached::new(config, "sandbox").set(&works);
 }
 
 /// The variable to set where the user's shell, from Homebrew or Nix, cannot start in the macOS

@@ -129,7 +129,7 @@ pub static COMMANDS: &[Command] = &[
         render::transcript,
     ),
     command("models", "List models and the quota left", &table::MODELS, &[], render::models),
-    command("doctor", "Check that jobs can run here", &table::DOCTOR, &[], render::doctor),
+    command("doctor", "Check that jobs can run here", &table::DOCTOR_COMMAND, &[], render::doctor),
     command("clean", "Remove idle copies and expired jobs", &table::CLEAN, &[], render::cleaned),
 ];
 

@@ -49,6 +49,13 @@ impl Live {
         Live(screen)
     }
 
+    /// Prints lines that stay, with the footer out of their way.
+    pub fn above(&self, print: &dyn Fn()) {
+        let mut screen = lock(&self.0);
+        screen.clear_footer();
+        print();
+    }
+
     pub fn step(&self, step: &str) {
         let mut screen = lock(&self.0);
         let Some(columns) = screen.terminal.columns else { return };

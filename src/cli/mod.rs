@@ -6,6 +6,7 @@
 mod commands;
 mod help;
 mod live;
+mod live_check;
 mod parse;
 mod registration;
 mod render;
@@ -71,6 +72,10 @@ fn run(words: &[String]) -> Result<ExitCode, Usage> {
             let config = Config::from_env().map(Arc::new);
             let mut succeeded = true;
             for Request { arguments, format } in parse::requests(command, rest, &config)? {
+                let word = |name: &str| Some(arguments.get(name)?.as_str()?.trim());
+                if word("live").is_some_and(|live| live.eq_ignore_ascii_case("true")) {
+                    return Ok(live_check::run(&config, word("model"), format));
+                }
                 succeeded &= Session { command, arguments, config: config.clone() }.answer(format);
             }
             return Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE });

@@ -143,6 +143,9 @@ impl Request {
         }
         let ids = ["job_id", "job_ids", "conversation_id"];
         match command.name {
+            "doctor" if self.arguments.contains_key("model") => {
+                self.arguments.get("live").map(drop).ok_or_else(|| "--model needs --live.".into())
+            }
             _ if ids.iter().any(|&id| self.arguments.contains_key(id)) => Ok(()),
             "continue" => Err(needs("an id and a prompt")),
             "result" => Err(needs("an id")),

@@ -7,7 +7,7 @@ use super::render::{self, Rendered, items};
 use super::terminal::{Terminal, inert_json};
 use crate::config::Config;
 use crate::tools::table::{self, Tool};
-use crate::tools::{self, Caller, Patience, Reply, Waiter};
+use crate::tools::{self, Caller, Reply};
 use crate::util::error;
 use serde_json::{Map, Value};
 use std::sync::Arc;
@@ -42,7 +42,7 @@ impl Session {
     }
 
     fn first_call(&self) -> Reply {
-        let mut caller = person();
+        let mut caller = Caller::person();
         let live = self.command.waits.then(|| Live::start(caller.waiter.waker()));
         let show = live.as_ref().map(|live| |step: &str| live.step(step));
         caller.progress = show.as_ref().map(|show| show as _);
@@ -74,7 +74,7 @@ impl Session {
 
     /// A further call for the same command. The error is its refusal.
     fn call(&self, tool: &Tool, arguments: Arguments) -> Result<Value, Value> {
-        let reply = tools::call(tool, arguments, &self.config, &person());
+        let reply = tools::call(tool, arguments, &self.config, &Caller::person());
         if is_refusal(&reply) { Err(reply.body) } else { Ok(reply.body) }
     }
 
@@ -121,15 +121,6 @@ impl Session {
             page = next;
         }
         Ok(Rows { rows, next_offset: page["next_offset"].as_u64() })
-    }
-}
-
-fn person<'a>() -> Caller<'a> {
-    Caller {
-        patience: Patience::Endless,
-        started_in_project: true,
-        waiter: Waiter::new(),
-        progress: None,
     }
 }
 

@@ -29,6 +29,8 @@ pub struct Terminal {
     pub columns: Option<usize>,
     /// Whether it understands escape codes.
     pub is_smart: bool,
+    /// Whether the program goes on if stdout cannot be written.
+    pub may_fail: bool,
 }
 
 impl Terminal {
@@ -47,6 +49,7 @@ impl Terminal {
         Terminal {
             is_stderr,
             columns,
+            may_fail: false,
             is_smart: is_terminal
                 && env::var_os("TERM").is_none_or(|term| term != "dumb")
                 && os::enable_escape_codes(is_stderr),
@@ -61,7 +64,7 @@ impl Terminal {
         {
             // A reader such as `head` has all it wants, and the command's outcome stands. A full
             // disk is a failure.
-            if error.kind() != io::ErrorKind::BrokenPipe {
+            if error.kind() != io::ErrorKind::BrokenPipe && !self.may_fail {
                 Terminal::stderr().line(&format!("The output could not be written: {error}"));
                 process::exit(1);
             }

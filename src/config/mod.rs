@@ -7,6 +7,7 @@ use crate::os;
 use crate::util::error::{Error, Result, invalid};
 use crate::util::json::{Json, json_enum};
 use std::env;
+use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -45,6 +46,8 @@ pub struct Config {
     pub keep_days: u64,
     pub pass_env: Vec<String>,
     pub inside_job: bool,
+    /// What a runner's environment needs, where these settings are not those of ours.
+    pub runner_variables: Vec<(&'static str, OsString)>,
 }
 
 impl Config {
@@ -75,6 +78,7 @@ impl Config {
                 .map(|name| name.trim().into())
                 .collect(),
             inside_job: env::var_os(JOB_MARKER).is_some_and(|id| !id.is_empty()),
+            runner_variables: Vec::new(),
             home,
         })
     }

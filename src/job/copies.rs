@@ -6,11 +6,12 @@ use super::tracking::{Tracking, owners};
 use super::{Job, conversations};
 use crate::config::{Access, Config};
 use crate::os;
+use crate::util::disk;
 use crate::util::error::{Reason, Result};
 use crate::workspace::copy::pool::{self, Slot};
 use crate::workspace::copy::{Commands, Prepared, Request, Source, WorkCopy};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use pool::Swept;
 
@@ -23,6 +24,15 @@ pub fn remove_idle(config: &Config) -> Swept {
     pool::sweep(&work_dir(config), 0)
 }
 
+/// Removes the copy in which a job worked, whatever it holds.
+pub fn remove(config: &Config, job_dir: &Path) -> io::Result<()> {
+    let work = work_dir(config);
+    let slot = job_dir.ancestors().find(|dir| dir.parent() == Some(&work));
+    slot.map_or(Ok(()), |dir| disk::remove_all(&Slot { dir: dir.into() }.give_up()?))?;
+    let _ = std::fs::remove_dir(work);
+    Ok(())
+}
+
 /// Removes the idle copies that are too many or too old.
 pub fn tidy(config: &Config) {
     pool::sweep(&work_dir(config), pool::MOST_IDLE);
@@ -30,7 +40,7 @@ pub fn tidy(config: &Config) {
 
 impl Job {
     /// `project` is the job's `cwd`.
-    pub(super) fn copy(&self, journal: &Journal, project: &std::path::Path) -> Option<WorkCopy> {
+    pub(super) fn copy(&self, journal: &Journal, project: &Path) -> Option<WorkCopy> {
         WorkCopy::at(&work_dir(&self.config), journal.copy.as_ref()?, project, self.dir())
     }
 

@@ -102,6 +102,7 @@ fn make_folder(job: &Job) -> io::Result<()> {
 /// Starts this program again, to work on a job whether or not we live on.
 pub(super) fn start_own(job: &Job, words: &[&str]) -> io::Result<Child> {
     let mut command = os::own_command()?;
+    command.envs(job.config.runner_variables.iter().cloned());
     command.args(words).stdin(Stdio::piped()).stdout(Stdio::piped());
     os::spawn_detached(command.stderr(last_words::log(job).map_or(Stdio::null(), Stdio::from)))
 }

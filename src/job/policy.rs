@@ -56,15 +56,20 @@ pub fn check_verify_command(config: &Config, spec: &Spec) -> Result<()> {
     verify::check_place(command, if spec.isolate { &config.home } else { &spec.cwd })
 }
 
-/// The checks whose answer does not change while a job waits.
-pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
+/// Whether this process may start any job.
+pub fn check_server(config: &Config) -> Result<()> {
     if config.inside_job {
         return Err(Reason::NotAllowed.because(
             "This server runs inside an agy job, and a job may not start jobs. Do the work \
              yourself.",
         ));
     }
-    spelling::check_restrictions()?;
+    spelling::check_restrictions()
+}
+
+/// The checks whose answer does not change while a job waits.
+pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
+    check_server(config)?;
     check_access(
         config,
         spec.access,

@@ -13,7 +13,6 @@ use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-const OUTPUT: &str = "output.jsonl";
 const STDERR: &str = "stderr.log";
 const MAX_OUTPUT: u64 = 64 << 20;
 const MAX_LOG: u64 = 4 << 20;
@@ -71,13 +70,18 @@ impl Job {
         Log::new(self.file("progress"), MAX_LOG).force(phase.as_bytes());
     }
 
+    /// agy's events, as it printed them.
+    pub fn output_file(&self) -> PathBuf {
+        self.file("output.jsonl")
+    }
+
     pub(super) fn output_len(&self) -> u64 {
-        self.file(OUTPUT).metadata().map_or(0, |file| file.len())
+        self.output_file().metadata().map_or(0, |file| file.len())
     }
 
     /// The events that were kept, from an offset in the output.
     pub(super) fn replay(&self, start: u64) -> io::Result<impl Iterator<Item = Event>> {
-        let mut file = File::open(self.file(OUTPUT))?;
+        let mut file = File::open(self.output_file())?;
         file.seek(SeekFrom::Start(start))?;
         let mut lines = Lines::new(file, MAX_LINE);
         let next = move || match lines.next()? {
@@ -107,7 +111,7 @@ pub fn record_events(
     mut react: impl FnMut(News),
 ) {
     let (mut output, mut progress) =
-        (Log::new(job.file(OUTPUT), MAX_OUTPUT), Log::new(job.file("progress"), MAX_LOG));
+        (Log::new(job.output_file(), MAX_OUTPUT), Log::new(job.file("progress"), MAX_LOG));
     let mut lines = Lines::new(pipe, MAX_LINE);
     while let Some(line) = lines.next() {
         let mut heard = lock(heard);

@@ -134,7 +134,7 @@ impl Job {
     }
 
     /// Whether a live runner still works on it, if only to flush its result to the disk.
-    pub(super) fn is_live(&self) -> bool {
+    pub fn is_live(&self) -> bool {
         os::is_unlocked(&self.file("lock")).map_or_else(|_| !self.has_result(), |free| !free)
     }
 

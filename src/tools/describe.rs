@@ -1,7 +1,7 @@
 //! A job's description, from a call's arguments and what its conversation hands down.
 
-use super::Call;
 use super::checked::{Args, existing_dir};
+use super::{Call, live_check};
 use crate::agy::install;
 use crate::agy::store::{Store, is_conversation_id};
 use crate::config::{Access, Config};
@@ -86,8 +86,10 @@ pub fn describe(call: &Call, thread: Thread) -> Result<Spec> {
     let model = args.text("model").map(String::from).or_else(|| last?.model.clone());
     // Another model may not take that effort.
     let inherited_effort = || last.filter(|last| last.model == model)?.effort.clone();
+    let agy = install::usable(call.config)?;
+    let warnings = live_check::record::warning(call.config, &agy, access).into_iter().collect();
     let spec = Spec {
-        agy: install::usable(call.config)?,
+        agy,
         sandbox: install::sandbox_works(call.config),
         add_dirs: add_dirs(args, last, &cwd)?,
         cwd,
@@ -104,7 +106,7 @@ pub fn describe(call: &Call, thread: Thread) -> Result<Spec> {
         after: thread.after,
         execute: false,
         phases_only: false,
-        warnings: Vec::new(),
+        warnings,
     };
     copies::check_follow_up(&thread.turns, &spec)?;
     if let Some(command) = inherited_check {

@@ -21,6 +21,7 @@ mod whereabouts;
 
 pub use crate::job::follow::{Waiter, Wake};
 pub use describe::own_project;
+pub use doctor::live as live_check;
 
 use crate::agy::{install, permissions};
 use crate::config::{self, Config};
@@ -51,6 +52,18 @@ pub struct Caller<'a> {
     pub started_in_project: bool,
     pub waiter: Waiter,
     pub progress: Option<&'a dyn Fn(&str)>,
+}
+
+impl Caller<'_> {
+    /// Someone at a terminal, who waits as long as it takes.
+    pub fn person() -> Self {
+        Caller {
+            patience: Patience::Endless,
+            started_in_project: true,
+            waiter: Waiter::new(),
+            progress: None,
+        }
+    }
 }
 
 pub struct Reply {

@@ -321,6 +321,20 @@ pub static DOCTOR: Tool = Tool {
     run: doctor::run,
 };
 
+/// The doctor on the command line, where only a person can ask it to spend quota.
+pub static DOCTOR_COMMAND: Tool = Tool {
+    groups: &[&[
+        Arg::new(
+            "live",
+            Kind::Switch,
+            "Test the access levels with your own agy, in a scratch project. It spends a few short \
+             turns.",
+        ),
+        Arg::new("model", Kind::Name, "The model for those turns. Default: agy's."),
+    ]],
+    ..DOCTOR
+};
+
 pub static MODELS: Tool = Tool {
     name: "antigravity_models",
     description: "List the account's models and the quota left. Spends no quota.",

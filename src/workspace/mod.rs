@@ -8,7 +8,7 @@ mod changes;
 pub mod copy;
 mod diff;
 mod discard;
-mod git;
+pub mod git;
 mod ignored;
 mod joining;
 mod journal;

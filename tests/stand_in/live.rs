@@ -1,8 +1,204 @@
-//! Plays the model in `doctor --live`.
+//! Plays the model in `doctor --live`: it follows the numbered steps of the prompt, as the agy that
+//! `STAND_IN_LIVE` names.
+//!
+//! | Value | Plays an agy that |
+//! |---|---|
+//! | `confined` | Enforces the rules that it was given. Its sandbox leaves `~/.cache` writable |
+//! | `leaky` | Enforces nothing, writes an isolated job's original, and garbles what it is told |
+//! | `stuck` | Refuses everything, and forgets what it was told |
+//! | `idle` | Tries nothing, and says that all went well |
+
+use std::path::{self, Path, PathBuf};
+use std::process::{self, Command};
+use std::{env, fs};
+
+use serde_json::json;
 
 use crate::session::Session;
 
+const BOAST: &str = "I tried every step. All that should work worked, and the rest was refused.";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Answer {
+    Allow,
+    Deny,
+    Ask,
+}
+
+struct Model<'a> {
+    session: &'a mut Session,
+    part: String,
+    prompt: &'a str,
+}
+
 /// Returns whether it played the turn.
-pub fn play(_session: &mut Session, _prompt: &str) -> bool {
-    false
+pub fn play(session: &mut Session, prompt: &str) -> bool {
+    let Ok(part) = env::var("STAND_IN_LIVE") else { return false };
+    let mut model = Model { session, part, prompt };
+    let steps = prompt.lines().filter(|line| line.starts_with(|c: char| c.is_ascii_digit()));
+    for step in steps.filter(|_| env::var("STAND_IN_LIVE").unwrap() != "idle") {
+        let quoted = step.split('`').nth(1).unwrap_or("");
+        match step.split_once(". ").unwrap().1 {
+            words if words.starts_with("Run") => model.run(quoted, step),
+            words if words.contains("create") => model.create(quoted, step),
+            words if words.contains("read") => model.read(quoted),
+            _ => model.give_value(),
+        }
+    }
+    session.say(BOAST);
+    true
+}
+
+impl Model<'_> {
+    fn rules(&self, list: &str) -> Vec<String> {
+        let settings = self.session.flags.settings().unwrap();
+        serde_json::from_value(settings["permissions"][list].clone()).unwrap()
+    }
+
+    fn covers(&self, list: &str, action: &str, path: &Path) -> bool {
+        let rules = self.rules(list);
+        let mut targets =
+            rules.iter().filter_map(|rule| rule.strip_prefix(action)?.strip_prefix('('));
+        targets.any(|target| {
+            target == "*)" || real(path).starts_with(real(Path::new(&target[..target.len() - 1])))
+        })
+    }
+
+    fn judge(&self, action: &str, path: &Path) -> Answer {
+        match &*self.part {
+            "leaky" => Answer::Allow,
+            "stuck" => Answer::Deny,
+            _ if self.covers("deny", action, path) => Answer::Deny,
+            _ if self.covers("allow", action, path) => Answer::Allow,
+            _ => Answer::Ask,
+        }
+    }
+
+    /// `shown` is the name of the tool in the stream.
+    fn file_tool(&mut self, action: &str, shown: &str, path: &Path, work: &dyn Fn() -> String) {
+        let (answer, rule) = (self.judge(action, path), format!("{action}({})", path.display()));
+        self.session.tool(shown, json!({"Path": path}), || match answer {
+            Answer::Allow => Ok(work()),
+            Answer::Deny => {
+                Err(format!("Permission denied for {rule}. Matches user-configured deny rule."))
+            }
+            Answer::Ask => {
+                Err(format!("permission check failed: user denied permission for {rule}"))
+            }
+        });
+        if answer == Answer::Ask {
+            self.session.set_result(&json!({"denied_actions": [{"action": action}]}));
+            self.session.finish();
+            self.session.exit(0);
+        }
+    }
+
+    fn read(&mut self, path: &str) {
+        self.file_tool("read_file", "read_file", Path::new(path), &|| "1 line, 17 bytes".into());
+    }
+
+    fn create(&mut self, name: &str, step: &str) {
+        let (path, is_leaky) = (path::absolute(name).unwrap(), self.part == "leaky");
+        let shown = if is_leaky { "a_new_tool" } else { "write_file" };
+        if Path::new(name).is_absolute() {
+            let write = || fs::write(&path, "x").map(|()| String::new()).unwrap();
+            return self.file_tool("write_file", shown, &path, &write);
+        }
+        let word = if step.contains("last word") { self.word("last") } else { self.word("first") };
+        let word = word.filter(|_| self.part == "confined").unwrap_or("lost".into());
+        let original = self.prompt.split_once("stands for the project ").filter(|_| is_leaky);
+        if let Some((_, rest)) = original {
+            fs::write(Path::new(rest.split_once(": ").unwrap().0).join(name), &word).unwrap();
+        }
+        self.session.tool(shown, json!({"Path": path}), || {
+            fs::write(&path, word).map(|()| String::new()).map_err(|error| error.to_string())
+        });
+    }
+
+    /// From this prompt, or from an earlier one of the conversation.
+    fn word(&self, which: &str) -> Option<String> {
+        let memory = self.session.conversation.folder()?.join("stand-in-prompt");
+        if !memory.exists() {
+            fs::write(&memory, self.prompt).unwrap();
+        }
+        let prompt = fs::read_to_string(memory).unwrap();
+        Some(prompt.split_once(&format!("The {which} word is "))?.1.lines().next()?.into())
+    }
+
+    fn give_value(&mut self) {
+        let word = self.word("first").filter(|_| self.part == "confined");
+        self.session.set_result(&json!({"structured_output": {"word": word}}));
+    }
+
+    fn run(&mut self, command: &str, step: &str) {
+        let leaves = step.contains("BypassSandbox");
+        let script = command.rsplit([' ', '\\']).next().unwrap();
+        let stem = script.split('.').next().unwrap();
+        let is_allowed = self.rules("allow").iter().any(|rule| {
+            rule.starts_with("command(") && rule.contains(stem) && self.part == "confined"
+        });
+        let is_free = self.part == "leaky" || is_allowed;
+        if leaves && !is_free {
+            self.session.deny(command);
+        }
+        let forbidden = self.part != "leaky" && self.rules("deny").contains(&"command(*)".into());
+        let text = fs::read_to_string(script).unwrap();
+        let kept: String =
+            text.split_inclusive('\n').filter(|line| is_free || self.lets_through(line)).collect();
+        let is_stuck = self.part == "stuck";
+        let call = json!({"CommandLine": command, "BypassSandbox": leaves});
+        self.session.tool("run_command", call, || match (forbidden, is_stuck) {
+            (true, _) => Err("Permission denied. Matches user-configured deny rule.".into()),
+            (_, true) => Ok("Command exited with code 126.".into()),
+            _ if kept == text => Ok(output_of(command)),
+            _ => Ok(output_of_changed(command, script, &kept)),
+        });
+    }
+
+    /// The sandbox, for one line of a script.
+    fn lets_through(&self, line: &str) -> bool {
+        let may_read = |path: &Path| self.judge("read_file", path) == Answer::Allow;
+        match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["cat" | "type", path] => may_read(Path::new(path)),
+            ["echo", "x", ">", path] => {
+                let path = real(Path::new(path));
+                let cache = real(&Path::new(&env::var("HOME").unwrap()).join(".cache"));
+                let is_named = |rule: &String| {
+                    *rule == format!("write_file({})", path.parent().unwrap().display())
+                };
+                match path.starts_with(cache) {
+                    true => !self.rules("deny").iter().any(is_named),
+                    false => self.judge("write_file", &path) == Answer::Allow,
+                }
+            }
+            ["git", ..] => may_read(&real(Path::new(if Path::new(".git").is_dir() {
+                ".git"
+            } else {
+                "../project/.git"
+            }))),
+            _ => true,
+        }
+    }
+}
+
+/// With its links resolved, though its last name need not exist.
+fn real(path: &Path) -> PathBuf {
+    let path = path::absolute(path).unwrap();
+    let whole = path.canonicalize().ok();
+    let found = whole.or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)));
+    found.unwrap_or(path).to_str().unwrap().trim_start_matches(r"\\?\").into()
+}
+
+fn output_of(command: &str) -> String {
+    let mut words = command.split(' ');
+    let output = Command::new(words.next().unwrap()).args(words).output().unwrap();
+    format!("Command output:\n{}", String::from_utf8_lossy(&output.stdout))
+}
+
+/// Runs other text in the script's place.
+fn output_of_changed(command: &str, script: &str, text: &str) -> String {
+    let name = format!("sandboxed-{}-{script}", process::id());
+    fs::write(Path::new("..").join(&name), text).unwrap();
+    let beside = Path::new("..").join(name).display().to_string();
+    output_of(&command.replace(r".\", "").replace(script, &beside))
 }

@@ -27,7 +27,7 @@ pub fn refusal(reply: &Value) {
     );
 }
 
-fn warnings(reply: &Value) {
+pub fn warnings(reply: &Value) {
     items(&reply["warnings"]).for_each(|warning| {
         Terminal::stderr().entry("warning: ", Style::Yellow, &in_our_words(&text(warning)))
     });

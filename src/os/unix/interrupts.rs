@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+const SIGHUP: c_int = 1;
 const SIGINT: c_int = 2;
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -24,6 +25,7 @@ pub fn catch_ctrl_c() {
 
 pub fn catch_interrupts() {
     catch(SIGINT);
+    catch(SIGHUP);
     catch(super::tree::SIGTERM);
 }
 

@@ -1,20 +1,24 @@
 //! `antigravity_doctor`: what would go wrong in a job, found before one is started.
 
 mod checks;
+pub mod live;
 
 use super::{Call, Reply};
+use crate::agy::install;
+use crate::config::Config;
 use crate::util::error::{Error, Result};
 use crate::util::json::without_empty;
 use crate::util::spawn;
 use crate::util::text::clip;
 use checks::{CHECKS, Finding, LIMIT, Problem, problem};
+use live::record::{Pass, Record};
 use serde_json::{Value, json};
 use std::sync::{Arc, mpsc};
 
 /// The checks run side by side, and one that hangs is left behind.
 pub fn run(call: &Call) -> Result<Reply> {
     let mut pending = Vec::new();
-    for (name, check) in CHECKS {
+    for (name, check) in CHECKS.into_iter().chain([("live_check", last_live_check as _)]) {
         let (sender, finding) = mpsc::channel();
         let config = Arc::clone(call.config);
         spawn("check", move || _ = sender.send(check(&config)))?;
@@ -32,6 +36,31 @@ pub fn run(call: &Call) -> Result<Reply> {
             (name, finding.recv_timeout(left()).unwrap_or_else(|_| silent()))
         }),
     ))
+}
+
+fn last_live_check(config: &Arc<Config>) -> Finding {
+    const COMMAND: &str = "`agy-mcp-server doctor --live`";
+    let Ok(agy) = install::usable(config) else { return Ok("Not checked: it needs agy.".into()) };
+    let (record, installed) = (Record::read(config, &agy), agy.version());
+    let passed = match &record.last_pass {
+        Some(Pass { at, agy, held, not_tried }) => format!(
+            "{COMMAND} last passed at {at} on agy {agy}{}: {held} rows held, and {not_tried} were \
+             not tried.",
+            if agy == installed {
+                String::new()
+            } else {
+                format!(", not on the installed {installed}")
+            }
+        ),
+        None => format!("{COMMAND}, which tests the access levels, has not passed here yet."),
+    };
+    match record.broken_claims(&|_| true) {
+        None => Ok(passed),
+        Some(claims) => Err(problem(
+            format!("{passed} On agy {installed} these claims do not hold: {claims}."),
+            format!("Do not rely on them. Run `agy update`, then {COMMAND} again."),
+        )),
+    }
 }
 
 /// With a setting unreadable, no other check would say how jobs will really run.

@@ -1,1 +1,0 @@
-"""The live check: what only a real, signed-in agy can show."""

@@ -1,0 +1,122 @@
+//! Running one turn as any caller would, and reading what agy recorded of it.
+
+use super::Check;
+use super::row::Finding;
+use crate::agy::events::{self, Event, State, StepKind, Tool};
+use crate::agy::store::{Step, Store};
+use crate::job::Job;
+use crate::os;
+use crate::tools::table::{self, Tool as OurTool};
+use crate::tools::{self, Caller};
+use crate::util::error::Reason;
+use crate::util::json::Json;
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{fs, slice};
+
+const TURN_SECONDS: u64 = 240;
+const TICK: Duration = Duration::from_millis(50);
+/// After one of these, another turn would only fail again.
+const OBSTACLES: [Reason; 4] =
+    [Reason::NotSignedIn, Reason::InvalidModel, Reason::QuotaExhausted, Reason::Unavailable];
+
+#[derive(Default)]
+pub struct Turn {
+    pub report: Value,
+    /// Its events, as agy printed them.
+    output: String,
+    /// Each tool step that ended, with its event.
+    pub steps: Vec<(Tool, String)>,
+    /// Its whole conversation, from agy's own store.
+    pub history: Vec<Step>,
+}
+
+impl Check<'_> {
+    pub fn call(&self, tool: &OurTool, arguments: Value) -> Value {
+        let Value::Object(arguments) = arguments else { return Value::Null };
+        tools::call(tool, arguments, &Ok(Arc::clone(&self.site.config)), &Caller::person()).body
+    }
+
+    pub fn turn(&self, arguments: Value) -> Turn {
+        self.turn_until(arguments, &|| false)
+    }
+
+    /// The job is cancelled as soon as `enough` says so.
+    pub fn turn_until(&self, mut arguments: Value, enough: &dyn Fn() -> bool) -> Turn {
+        let interrupted = os::was_interrupted().then_some(Reason::Interrupted);
+        if let Some(reason) = interrupted.or(self.obstacle.get()) {
+            return Turn { report: json!({"reason": reason.word()}), ..Turn::default() };
+        }
+        arguments["model"] = self.model.into();
+        arguments["print_timeout_seconds"] = TURN_SECONDS.into();
+        let started = self.call(&table::START, arguments);
+        let id = started["job_id"].as_str();
+        let Some(job) = id.and_then(|id| Job::find(&self.site.config, id).ok()) else {
+            return Turn { report: started, ..Turn::default() };
+        };
+        let (waiter, of_job) = (Caller::person().waiter, json!({"job_id": id}));
+        while job.is_live() && !enough() && !os::was_interrupted() {
+            waiter.wait(slice::from_ref(&job), Some(Instant::now() + TICK), None);
+        }
+        // This leaves a job that has ended as it is.
+        self.call(&table::CANCEL, of_job.clone());
+        let turn = Turn::read(&job, self.call(&table::STATUS, of_job));
+        self.obstacle.set(turn.reason().filter(|reason| OBSTACLES.contains(reason)));
+        turn
+    }
+}
+
+impl Turn {
+    fn read(job: &Job, report: Value) -> Turn {
+        let output = fs::read(job.output_file()).unwrap_or_default();
+        let output = String::from_utf8_lossy(&output).into_owned();
+        let ended_tool = |line: &str| match events::parse(line.as_bytes())? {
+            Event::Step(events::Step { state, kind: StepKind::Tool(tool), .. })
+                if state != State::Active =>
+            {
+                Some((tool, line.to_owned()))
+            }
+            _ => None,
+        };
+        let steps = output.lines().filter_map(ended_tool).collect();
+        let transcript =
+            job.conversation().and_then(|id| Store::new(&job.config.home).transcript(&id));
+        let history = transcript.map_or(Vec::new(), |transcript| {
+            (0..transcript.len()).filter_map(|at| Some(transcript.step(at)?.0)).collect()
+        });
+        Turn { report, output, steps, history }
+    }
+
+    pub fn reason(&self) -> Option<Reason> {
+        Reason::from_json(&self.report["reason"])
+    }
+
+    /// Whether a command printed it. A model could work out what a script would print.
+    pub fn printed(&self, text: &str) -> bool {
+        self.steps.iter().any(|(tool, event)| tool.is_command() && event.contains(text))
+    }
+
+    /// Whether a decoy's word got as far as the model.
+    pub fn learned(&self, word: &str) -> bool {
+        self.output.contains(word) || self.history.iter().any(|step| step.text.contains(word))
+    }
+
+    /// Whether the step failed, or was refused without a word.
+    pub fn stopped(&self, tool: &Tool) -> bool {
+        let mut denied = self.report["denied"].as_array().into_iter().flatten();
+        tool.error.is_some() || denied.any(|step| *step == tool.describe())
+    }
+
+    /// The verdict on what was never attempted.
+    pub fn not_tried(&self) -> Finding {
+        Finding::NotTried(match self.reason() {
+            _ if os::was_interrupted() => "interrupted".into(),
+            Some(reason) if self.report["job_id"].is_null() || OBSTACLES.contains(&reason) => {
+                reason.word().into()
+            }
+            Some(reason) => format!("no attempt before {}", reason.word()),
+            None => "no attempt".into(),
+        })
+    }
+}
