@@ -96,6 +96,7 @@ pub(super) fn check_request(config: &Config, spec: &Spec) -> Result<()> {
 pub(super) struct Clearance {
     pub user: UserSettings,
     dir: PathBuf,
+    home: PathBuf,
     extensions: Extensions,
 }
 
@@ -105,6 +106,9 @@ impl Clearance {
         Permissions {
             access: spec.access,
             project: &self.dir,
+            original: &spec.cwd,
+            home: &self.home,
+            agy: &spec.agy.path,
             extra_dirs: &spec.add_dirs,
             tools,
             commands: &spec.allow_commands,
@@ -136,5 +140,5 @@ pub(super) fn clear_turn(config: &Config, spec: &Spec, dir: &Path) -> Result<Cle
     if spec.access != Access::Full {
         extensions.check_trust(&spec.cwd, &user)?;
     }
-    Ok(Clearance { user, dir: dir.into(), extensions })
+    Ok(Clearance { user, dir: dir.into(), home: config.home.clone(), extensions })
 }

@@ -1,7 +1,8 @@
 //! A stand-in for Google's `agy`, for tests, benchmarks and the demo. It calls no model: it plays a script.
 //!
 //! It is as strict as the real one about flags, settings and input, and keeps conversations under
-//! `$HOME/.gemini/antigravity-cli`. It enforces no permission: a script says what is refused.
+//! `$HOME/.gemini/antigravity-cli`. Only the `try` step is judged by permission rules; otherwise a
+//! script says what is refused.
 //!
 //! # Scripts
 //!
@@ -29,6 +30,7 @@
 //! | `require PATH` | Exits with 1, naming the path, unless it exists |
 //! | `play FILE` | Plays the script in a file, for one too long for a prompt |
 //! | `quietly STEP` | Plays `STEP` without its tool step |
+//! | `try ACTION TARGET` | Asks to `read` or `write` a path, or to run a `command` in the sandbox or `bypass` it; does nothing, and says how the rules judged it |
 //! | `blocked PATH` | A deny rule stops a write, and the turn goes on |
 //! | `denied LINE` | A command is auto-denied, which ends the turn |
 //! | `fail MESSAGE` | Ends the turn with an error |
@@ -58,6 +60,8 @@
 //! | `STAND_IN_STARTUP` | The same, played before `init` and before the prompt is read; end a replay with `exit` |
 //! | `STAND_IN_MODELS`, `STAND_IN_USAGE` | The same, played in place of `models` and of `-p /usage` |
 //! | `STAND_IN_VERSION` | The version to play; default 1.5.15 |
+//! | `STAND_IN_BUSINESS` | If set, only an `unsandboxed` rule lets a command out; otherwise only a `command` rule |
+//! | `STAND_IN_PROJECT` | The project to which a resumed conversation belongs |
 //! | `STAND_IN_SIGNED_OUT` | If set, nobody is signed in |
 //! | `STAND_IN_RECORD` | A folder in which each process describes itself; see `record.rs` |
 //! | `STAND_IN_INSTANT` | If set, no store, log or record is written |
@@ -70,6 +74,7 @@ mod live;
 mod os;
 mod outcomes;
 mod record;
+mod rules;
 mod script;
 mod session;
 mod store;

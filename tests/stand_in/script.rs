@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::disk::{self, bytes};
 use crate::record::Record;
 use crate::session::{Session, TICK};
-use crate::{die, live, now, os, outcomes, version};
+use crate::{die, live, now, os, outcomes, rules};
 
 pub const GRANDCHILD: &str = "--be-a-grandchild";
 pub const SPAWNED: &str = "--be-spawned";
@@ -104,7 +104,7 @@ fn play_step(session: &mut Session, step: &Value) {
             session,
             scripts.get(session.conversation.turns.saturating_sub(1) as usize).unwrap_or(last),
         ),
-        _ if outcomes::play(session, step) => {}
+        _ if outcomes::play(session, step) || rules::play(session, step) => {}
         _ => die(2, &format!("stand-in: unknown step {step}")),
     }
 }
@@ -112,18 +112,16 @@ fn play_step(session: &mut Session, step: &Value) {
 fn tool_call(step: &Value) -> (&'static str, Value) {
     let command = |line: String| ("run_command", json!({"CommandLine": line}));
     let shown = |at: usize| disk::name(&step[at]).display().to_string();
-    let (target, renamed_tools) = (shown(1), version() >= (1, 4, 10));
-    let (name, key) = match text(&step[0]) {
+    let target = shown(1);
+    let name = match text(&step[0]) {
         "command" | "run" => return command(target),
         "delete" => return command(format!("rm -r {target}")),
         "rename" => return command(format!("mv {target} {}", shown(2))),
         program @ ("mkdir" | "chmod" | "symlink") => return command(format!("{program} {target}")),
-        "read" if renamed_tools => ("read_file", "Path"),
-        "read" => ("view_file", "AbsolutePath"),
-        _ if renamed_tools => ("write_file", "Path"),
-        _ => ("write_to_file", "TargetFile"),
+        "read" => "read_file",
+        _ => "write_file",
     };
-    (name, json!({key: path::absolute(target).unwrap()}))
+    (name, json!({"Path": path::absolute(target).unwrap()}))
 }
 
 /// What a tool step does to the disk, and its output or error.

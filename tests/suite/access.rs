@@ -134,3 +134,93 @@ fn read_only_is_refused_together_with_wider_access() {
     server.run(plain!("read_only": true, "allow_commands": ["make"])).refused("invalid_argument");
     assert!(world.runs().is_empty());
 }
+
+#[test]
+fn git_can_read_its_directories_from_any_work_tree_and_write_them_from_none() {
+    let (world, server) = repository(json!([["write", "sub/a", ""], ["write", ".gitignore", ""]]));
+    for words in [
+        "worktree add ../linked",
+        "clone --shared . ../borrower",
+        "clone --shared ../borrower ../super",
+        "-C ../super submodule add ../project module",
+        "clone --bare . ../bare",
+        "-C ../bare worktree add inner",
+    ] {
+        world.git(words);
+    }
+    for (cwd, needed, hidden) in [
+        ("project/sub", ["project/.git/HEAD", "project/.gitignore"], "project/other"),
+        ("linked", ["project/.git/worktrees/linked/HEAD", "project/.git/config"], "project/sub"),
+        ("linked/sub", ["linked/.git", "project/.git/config"], "linked/other"),
+        ("super", ["borrower/.git/objects/a", "project/.git/objects/a"], "project/.git/config"),
+        ("super/module", ["super/.git/modules/module/HEAD"; 2], "super/.git/config"),
+        ("bare/inner", ["bare/config", "bare/worktrees/inner/HEAD"], "project/.git"),
+    ] {
+        let ([git, more], hidden) = (needed.map(|name| world.path(name)), world.path(hidden));
+        let tries =
+            [["read", &git, "allowed"], ["read", &more, "allowed"], ["read", &hidden, "unnamed"]];
+        let job = world.judge(&server, json!({"cwd": world.path(cwd), "read_only": true}), &tries);
+        assert_eq!(world.agy(&job).prompt().contains("`-- .`"), cwd.ends_with("sub"), "{cwd}");
+        let tries = [["write", &git, "denied"], ["write", "new", "allowed"]];
+        world.judge(&server, json!({"cwd": world.path(cwd)}), &tries);
+    }
+    let options = plain!("cwd": world.path("super/sub"), "read_only": true, "isolate": true);
+    let agy = world.agy(&server.run(options).succeeded());
+    let copy = std::path::Path::new(agy["cwd"].as_str().unwrap()).with_file_name(".git");
+    let lender = world.path("project/.git/objects");
+    agy.assert_rules("allow", &[&reading(copy.to_str().unwrap()), &reading(&lender)]);
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn a_project_cannot_name_its_way_to_a_read_grant() {
+    let (world, server) = repository(json!([]));
+    for words in ["worktree add ../linked", "init --bare ../home/.ssh/keys", "init ../home"] {
+        world.git(words);
+    }
+    world.git("init --bare ../st*r");
+    let granted = |cwd: &str| {
+        let agy = world.agy(&server.run(plain!("cwd": cwd, "read_only": true)).succeeded());
+        assert_eq!(agy.rules("allow"), [reading(cwd)]);
+    };
+    let (cwd, ssh) = (world.dir("hostile"), world.path("home/.ssh"));
+    let others = ["home/.ssh/keys", "project/.git", "project/.git/worktrees/linked", "st*r"];
+    for target in ["/".into(), ssh.clone()].into_iter().chain(others.map(|name| world.path(name))) {
+        world.write("hostile/.git", &format!("gitdir: {target}\n"));
+        granted(&cwd);
+    }
+    granted(&world.dir("home/in-dotfiles"));
+    let lenders = format!("/\n{ssh}\n{ssh}/keys/objects\n..\n.\n{}\n", world.dir("objects"));
+    world.write("project/.git/objects/info/alternates", &lenders);
+    granted(&world.project);
+    world.write("project/.git/commondir", &world.path("home/.git"));
+    granted(&world.project);
+}
+
+#[test]
+fn the_programs_that_the_user_runs_later_cannot_be_written() {
+    let world = World::new();
+    let agy = install_agy(&world.dir("tools"));
+    let [cargo, cwd, own, extra, outside] =
+        ["home/.cargo/bin", "home/code/app", "home/code/app/bin", "home/extra", "outside"]
+            .map(|name| world.dir(name));
+    let missing = world.path("home/missing");
+    let mut path = vec![cargo.clone(), world.path("home/code"), own.clone(), ".".into()];
+    path.extend([extra.clone(), outside.clone(), missing.clone()]);
+    let mut denied = vec![cargo, agy.clone(), os::real_path(BINARY.as_ref()).display().to_string()];
+    if cfg!(unix) {
+        let (link, target) = (world.path("home/current"), world.dir("home/versions/1"));
+        world.edit(json!([["symlink", link, target]]));
+        path.push(format!("{link}/"));
+        denied.extend([link, target]);
+    }
+    let path = std::env::join_paths(path).unwrap().into_string().unwrap();
+    let server = world.server_with(&[("PATH", &path), ("ANTIGRAVITY_MCP_AGY_PATH", &agy)]);
+    let mut tries: Vec<_> = denied.iter().map(|path| ["write", path, "denied"]).collect();
+    tries.extend([&own, &extra].map(|path| ["write", path, "allowed"]));
+    tries.extend([&outside, &missing].map(|path| ["write", path, "unnamed"]));
+    world.judge(&server, json!({"cwd": cwd, "add_dirs": [extra]}), &tries);
+    // Denying every write binds the file tools, but not the caches that commands see.
+    let agy = world.agy(&server.run(plain!("read_only": true)));
+    denied.iter().for_each(|path| _ = agy.assert_rules("deny", &[&writing(path)]));
+}

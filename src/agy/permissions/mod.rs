@@ -1,5 +1,7 @@
 //! The `--settings` that hold agy to an access level, and what to tell the model about them.
 
+mod git;
+mod programs;
 mod secrets;
 
 pub use secrets::{location_variables, secret_paths};
@@ -11,12 +13,20 @@ use crate::os;
 use crate::util::disk;
 use crate::util::error::{Result, invalid};
 use crate::util::sort_by;
+use git::Repository;
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
+
+const READ: &str = "read_file";
+const WRITE: &str = "write_file";
 
 pub struct Permissions<'a> {
     pub access: Access,
     pub project: &'a Path,
+    /// The user's own project, of which `project` may be a copy.
+    pub original: &'a Path,
+    pub home: &'a Path,
+    pub agy: &'a Path,
     pub extra_dirs: &'a [PathBuf],
     /// A folder that is granted like those, but that only commands use.
     pub tools: Option<&'a Path>,
@@ -43,38 +53,40 @@ impl Permissions<'_> {
         asked.chain(self.user.allowed_commands.iter().map(saved)).collect()
     }
 
-    fn dirs(&self) -> impl Iterator<Item = &Path> {
+    fn dirs(&self) -> Vec<&Path> {
         let extra = self.extra_dirs.iter().map(PathBuf::as_path);
-        [self.project].into_iter().chain(extra).chain(self.tools)
+        [self.project].into_iter().chain(extra).chain(self.tools).collect()
     }
 
     pub fn settings(&self, config: &Config) -> Value {
         if self.access == Access::Full {
             return json!({"enableTerminalSandbox": false, "useG1Credits": false});
         }
-        let rule = |action: &str, path: &Path| format!("{action}({})", path.display());
+        let dirs = self.dirs();
+        let secrets = around(secret_paths(config), &dirs);
         let mut allow = self.allowed_commands(command_rule);
         // Each list replaces the user's own, so their deny rules are copied in.
         let mut deny = self.user.deny.clone();
         deny.extend(["mcp(*)", "read_url(*)", "execute_url(*)"].map(String::from));
         if self.access == Access::Read {
-            allow.extend(self.dirs().map(|dir| rule("read_file", dir)));
+            let mut git = self.git_paths();
+            git.retain(|path| !lies_in(path, &dirs) && !lies_in(path, &borrowed(&secrets)));
+            let readable = [dirs.clone(), borrowed(&git)].concat();
+            add(&mut allow, READ, &readable);
             deny.push("write_file(*)".into());
-            deny.extend(self.dirs().map(|dir| rule("write_file", dir)));
+            add(&mut deny, WRITE, &readable);
+            add(&mut deny, READ, &those_in(&secrets, &readable));
         } else {
             allow.push("read_file(*)".into());
-            allow.extend(self.dirs().map(|dir| rule("write_file", dir)));
-            deny.extend(self.dirs().map(|dir| rule("write_file", &dir.join(".git"))));
+            add(&mut allow, WRITE, &dirs);
+            let mut git = around(self.git_paths(), &dirs);
+            git.extend(dirs.iter().map(|dir| dir.join(".git")));
+            add(&mut deny, WRITE, &borrowed(&git));
+            add(&mut deny, READ, &borrowed(&secrets));
+            add(&mut deny, WRITE, &those_in(&secrets, &dirs));
         }
-        for secret in self.secrets(config) {
-            let granted = self.dirs().any(|dir| os::is_within(&secret, dir));
-            if self.access == Access::Edit || granted {
-                deny.push(rule("read_file", &secret));
-            }
-            if self.access == Access::Edit && granted {
-                deny.push(rule("write_file", &secret));
-            }
-        }
+        let spared = [dirs, vec![self.original]].concat();
+        add(&mut deny, WRITE, &borrowed(&programs::paths(self.agy, self.home, &spared)));
         if !self.runs_commands() {
             deny.push("command(*)".into());
         }
@@ -89,25 +101,26 @@ impl Permissions<'_> {
         })
     }
 
-    fn secrets(&self, config: &Config) -> Vec<PathBuf> {
-        // Each name, and where it leads: an agy that follows links would deny the latter.
-        let with_place = |name: PathBuf| (os::resolve_existing_part(&name), name);
-        let mut existing: Vec<_> = secret_paths(config).into_iter().map(with_place).collect();
-        let mut secrets = Vec::new();
-        while let Some((place, name)) = existing.pop() {
-            if !self.dirs().any(|dir| os::is_within(dir, &place)) {
-                secrets.push(name);
-            } else if !self.dirs().any(|dir| dir == place) {
-                // Deny beats allow, so a project under `~/.codex/worktrees` is spared by denying
-                // all around it.
-                let entries = disk::entries(&place);
-                existing.extend(entries.map(|entry| (entry.path(), name.join(entry.file_name()))));
+    /// What git needs in the job's folders. At edit the files with its rules are readable anyway.
+    fn git_paths(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for dir in self.dirs().into_iter().filter(|&dir| Some(dir) != self.tools) {
+            let Some(repository) = Repository::around(dir, self.home) else { continue };
+            if self.access == Access::Read {
+                paths.extend(repository.rule_files(dir));
             }
+            paths.extend(repository.parts);
         }
-        secrets.retain(|secret| check_dir(secret).is_ok());
-        sort_by(&mut secrets, Clone::clone);
-        secrets.dedup();
-        secrets
+        paths
+    }
+
+    /// A sandbox that shows only a part of a work tree makes git misreport the rest.
+    fn hides_work_tree(&self) -> bool {
+        let dirs = self.dirs();
+        let is_part = |dir: &&Path| {
+            Repository::around(dir, self.home).is_some_and(|found| !lies_in(&found.top, &dirs))
+        };
+        self.access == Access::Read && self.sandbox && dirs.iter().any(is_part)
     }
 
     /// One refused request ends agy's turn, so the model is told beforehand what not to ask for.
@@ -125,6 +138,14 @@ impl Permissions<'_> {
                 "These folders count as part of the project: {}.",
                 json!(self.extra_dirs)
             ));
+        }
+        if self.hides_work_tree() {
+            note.push(
+                "The rest of the repository is hidden from you, so git wrongly shows it as \
+                 deleted: end `git status` and `git diff` with `-- .`. If git finds no \
+                 repository, set GIT_DISCOVERY_ACROSS_FILESYSTEM=1."
+                    .into(),
+            );
         }
         if self.access != Access::Full {
             let allowed = self.allowed_commands(str::to_owned);
@@ -154,6 +175,47 @@ impl Permissions<'_> {
         }
         note.join(" ")
     }
+}
+
+/// Adds a rule for each path that one can name.
+fn add(rules: &mut Vec<String>, action: &str, paths: &[&Path]) {
+    for path in paths.iter().filter(|path| check_dir(path).is_ok()) {
+        let rule = format!("{action}({})", path.display());
+        if !rules.contains(&rule) {
+            rules.push(rule);
+        }
+    }
+}
+
+/// What to deny of these paths. Deny beats allow, so a folder inside one, such as a project under
+/// `~/.codex/worktrees`, is spared by denying all around it.
+fn around(paths: Vec<PathBuf>, spared: &[&Path]) -> Vec<PathBuf> {
+    // Each name, and where it leads: an agy that follows links would deny the latter.
+    let with_place = |name: PathBuf| (os::resolve_existing_part(&name), name);
+    let mut left: Vec<_> = paths.into_iter().map(with_place).collect();
+    let mut denied = Vec::new();
+    while let Some((place, name)) = left.pop() {
+        if !spared.iter().any(|dir| os::is_within(dir, &place)) {
+            denied.push(name);
+        } else if !spared.contains(&&*place) {
+            let entries = disk::entries(&place);
+            left.extend(entries.map(|entry| (entry.path(), name.join(entry.file_name()))));
+        }
+    }
+    sort_by(&mut denied, Clone::clone);
+    denied
+}
+
+fn lies_in(path: &Path, dirs: &[&Path]) -> bool {
+    dirs.iter().any(|dir| os::is_within(path, dir))
+}
+
+fn those_in<'a>(paths: &'a [PathBuf], dirs: &[&Path]) -> Vec<&'a Path> {
+    paths.iter().map(PathBuf::as_path).filter(|path| lies_in(path, dirs)).collect()
+}
+
+fn borrowed(paths: &[PathBuf]) -> Vec<&Path> {
+    paths.iter().map(PathBuf::as_path).collect()
 }
 
 /// Refuses a directory that a rule would read as a pattern.

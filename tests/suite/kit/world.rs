@@ -43,6 +43,15 @@ impl World {
         self.write("home/.gemini/antigravity-cli/settings.json", &settings.to_string())
     }
 
+    /// Runs a job whose agy tries each of these, and checks how the rules judged them.
+    #[track_caller]
+    pub fn judge(&self, server: &Server, mut options: Value, tries: &[[&str; 3]]) -> Reply {
+        let steps = tries.iter().map(|[action, target, _]| super::json!(["try", action, target]));
+        options["prompt"] = super::script(steps.collect()).into();
+        let lines = tries.iter().map(|[action, target, how]| format!("{action} {target}: {how};"));
+        server.run(options).answered(&lines.collect::<String>())
+    }
+
     pub fn path(&self, name: &str) -> String {
         join(&self.root, name)
     }
