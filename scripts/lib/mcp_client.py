@@ -153,7 +153,6 @@ class Session:
         deadline = time.monotonic() + self._patience_seconds
         while b"\n" not in self._unread:
             left = max(0, deadline - time.monotonic())
-            # Windows cannot select on a pipe, so there the server's own limits must do.
             if not select.select([self._output], [], [], left)[0]:
                 raise ServerError(f"the server said nothing for {self._patience_seconds} s")
             chunk = os.read(self._output.fileno(), 1 << 16)

@@ -64,7 +64,10 @@ fn a_huge_schema_and_settings_fit_even_through_a_shim() {
 #[test]
 fn a_command_line_that_cannot_fit_is_refused_and_never_cut() {
     let world = World::new();
-    let job = with_shim(&world, &[]).run(plain!("model": "m".repeat(9000)));
+    // Three of agy's arguments are files in the jobs folder.
+    let jobs = world.dir(&vec!["j".repeat(200); 14].join("/"));
+    let server = with_shim(&world, &[("ANTIGRAVITY_MCP_JOBS_DIR", &jobs)]);
+    let job = server.run(plain!("json_schema": {"type": "object"}));
     job.is("status", "failed").mentions("message", "command line");
     assert!(world.runs().is_empty());
 }
