@@ -34,6 +34,15 @@ fn to_windows(line: &str) -> String {
     DRIVES.iter().find_map(on_drive).unwrap_or_else(|| line.into())
 }
 
+/// Git names a new worktree's directory by its path on the machine. A relative one suits both sides.
+fn relate_worktree(worktree: &str) -> io::Result<()> {
+    let entry = format!("{worktree}/.git");
+    let text = fs::read_to_string(&entry)?;
+    let dir = to_windows(text.trim_start_matches("gitdir: "));
+    let up = "../".repeat(worktree.matches(['/', '\\']).count());
+    fs::write(entry, format!("gitdir: {up}{}", &dir["C:/".len()..]))
+}
+
 fn main() -> io::Result<()> {
     let streams = format!("{}/{}", env!("STREAMS"), process::id());
     let cwd = to_unix(&env::current_dir()?.to_string_lossy());
@@ -51,6 +60,15 @@ fn main() -> io::Result<()> {
     let argv: Vec<_> = words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect();
     // SAFETY: these are C strings that outlive the call, and then a null.
     let code = unsafe { __wine_unix_spawnvp(argv.as_ptr(), 1) };
+
+    let words: Vec<_> = env::args().collect();
+    if code == 0 && words.windows(2).any(|pair| pair == ["worktree", "add"]) {
+        words
+            .iter()
+            .rfind(|word| word.starts_with("C:"))
+            .map(|dir| relate_worktree(dir))
+            .transpose()?;
+    }
 
     let mut out = fs::read(format!("Z:{streams}.out"))?;
     // No other command that we use prints absolute paths.

@@ -6,15 +6,11 @@ use crate::kit::*;
 const SHIM: &str = "@\"%~dp0real\\agy.exe\" %*\r\n";
 
 /// A server that has to find agy, with only an `agy.cmd` on its `PATH`.
-fn with_shim(world: &World, variables: &[(&str, &str)]) -> Server {
+fn with_shim(world: &World) -> Server {
     install_agy(&world.dir("npm bin/real"));
     world.write("npm bin/agy.cmd", SHIM);
     world.connect(
-        world
-            .command()
-            .envs(variables.iter().copied())
-            .env_remove("ANTIGRAVITY_MCP_AGY_PATH")
-            .env("PATH", world.path("npm bin")),
+        world.command().env_remove("ANTIGRAVITY_MCP_AGY_PATH").env("PATH", world.path("npm bin")),
     )
 }
 
@@ -22,8 +18,7 @@ fn with_shim(world: &World, variables: &[(&str, &str)]) -> Server {
 fn a_shim_gets_its_arguments_and_prompt_exactly() {
     let world = World::new();
     let (cwd, prompt) = (world.dir("My 项目 (a & b)"), "\"a\" & echo %PATH% | b ^\r\n你好");
-    let agy =
-        world.agy(&with_shim(&world, &[]).run(json!({"prompt": prompt, "cwd": cwd})).succeeded());
+    let agy = world.agy(&with_shim(&world).run(json!({"prompt": prompt, "cwd": cwd})).succeeded());
     assert_eq!((&agy["cwd"], agy.flag("--add-dir")), (&json!(cwd), Some(&*cwd)));
     assert!(agy.prompt().starts_with(prompt));
 }
@@ -31,7 +26,7 @@ fn a_shim_gets_its_arguments_and_prompt_exactly() {
 #[test]
 fn a_cancel_ends_what_a_shim_started() {
     let world = World::new();
-    let server = with_shim(&world, &[]);
+    let server = with_shim(&world);
     let job = server.start(task!([["grandchild"], ["hang"]]));
     world.await_agy(&job);
     server.cancel(&job).is("status", "cancelled");
@@ -56,7 +51,7 @@ fn a_huge_schema_and_settings_fit_even_through_a_shim() {
     let schema = json!({"type": "object", "description": "\"x\" ".repeat(10_000)});
     let steps =
         task!([["say", "{}"], ["result", {"structured_output": {}}]], "json_schema": schema);
-    let agy = world.agy(&with_shim(&world, &[]).run(steps).succeeded());
+    let agy = world.agy(&with_shim(&world).run(steps).succeeded());
     assert_eq!(agy.assert_rules("deny", &["command(tool-2999)"])["json_schema"], schema);
     assert!(agy["argv"].to_string().len() < 8191);
 }
@@ -66,7 +61,12 @@ fn a_command_line_that_cannot_fit_is_refused_and_never_cut() {
     let world = World::new();
     // Three of agy's arguments are files in the jobs folder.
     let jobs = world.dir(&vec!["j".repeat(200); 14].join("/"));
-    let server = with_shim(&world, &[("ANTIGRAVITY_MCP_JOBS_DIR", &jobs)]);
+    // No probe of agy can start in so deep a folder, so it gets their answers from the usual one.
+    with_shim(&world).call("antigravity_models", json!({})).mentions("models", "flash");
+    std::fs::rename(format!(r"{}\cache", world.jobs), format!(r"{jobs}\cache")).unwrap();
+    let shim = world.path("npm bin/agy.cmd");
+    let server = world
+        .server_with(&[("ANTIGRAVITY_MCP_JOBS_DIR", &jobs), ("ANTIGRAVITY_MCP_AGY_PATH", &shim)]);
     let job = server.run(plain!("json_schema": {"type": "object"}));
     job.is("status", "failed").mentions("message", "command line");
     assert!(world.runs().is_empty());
