@@ -5,23 +5,17 @@ use std::env;
 
 const SHELL_SYNTAX: &str = ";&|`$()<>";
 
-/// On Windows a plain rule matches nothing, and a loose pattern would span chained commands.
-pub(super) fn command_rule(command: &str) -> String {
-    if env::consts::FAMILY != "windows" {
-        return format!("command({command})");
+/// On Windows a plain rule matches nothing, and a loose pattern would span chained commands. What
+/// is a pattern already stays as it is.
+pub(super) fn command_rule(action: &str, command: &str) -> String {
+    if env::consts::FAMILY != "windows" || check_command(command).is_err() {
+        return format!("{action}({command})");
     }
     let escape = |c: char| if r"\.+*?[]{}^".contains(c) { format!(r"\{c}") } else { c.into() };
     format!(
-        r"command(regex:{}(?:[ \t][^{SHELL_SYNTAX}\r\n]*)?)",
+        r"{action}(regex:{}(?:[ \t][^{SHELL_SYNTAX}\r\n]*)?)",
         command.chars().map(escape).collect::<String>()
     )
-}
-
-/// The command that a rule allows, unless that is a pattern.
-pub(super) fn plain_command(rule: &str) -> Option<&str> {
-    rule.strip_prefix("command(")?
-        .strip_suffix(')')
-        .filter(|&command| check_command(command).is_ok())
 }
 
 /// Refuses a command that would mean more as a rule than it says as text.

@@ -1,56 +1,89 @@
 //! The parts of the user's own agy settings that a job must respect. We only ever read them.
 
+mod file;
+pub mod rule;
+
 use super::store::Store;
 use crate::config::expand_home;
 use crate::os;
-use crate::util::error::{At, Result, if_present, invalid};
+use crate::util::error::Result;
+use file::{Parsed, fields, lists};
+use rule::{List, Rule, Scope};
 use serde_json::Value;
-use std::fs;
 use std::path::{Path, PathBuf};
+
+const IN_SHARED: [&str; 2] = ["userSettings", "globalPermissionGrants"];
+const IN_PROJECT: [&str; 2] = ["permissionGrants", "permissionGrants"];
 
 #[derive(Default)]
 pub struct UserSettings {
-    pub deny: Vec<String>,
+    pub rules: Vec<Rule>,
     /// The rules under which agy would ask. They beat any allow rule.
     pub ask: Vec<String>,
-    pub allowed_commands: Vec<String>,
+    /// Whether agy signs in with `GEMINI_API_KEY`.
+    pub uses_api_key: bool,
     trusted: Vec<PathBuf>,
     home: PathBuf,
 }
 
 impl UserSettings {
-    /// A file that cannot be read is an error: running without it would drop the user's deny rules.
+    /// All that can apply to any conversation.
     pub fn read(home: &Path) -> Result<UserSettings> {
-        let path = Store::new(home).settings_file();
-        let bytes = if_present(fs::read(&path)).at(&path)?.unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        let text = text.trim_start_matches('\u{feff}').trim();
-        if text.is_empty() {
-            return Ok(UserSettings::default());
+        let mut user = UserSettings::for_new_conversation(home)?;
+        for path in Store::new(home).other_project_files() {
+            user.read_grants(&path, IN_PROJECT, Scope::OtherProject)?;
         }
-        let parse = || {
-            serde_json::from_str::<Value>(text).map_err(|error| error.to_string())?;
-            let blocks = fields(&[text], "permissions")?;
-            // Of a repeated list only the last counts, but no deny rule is ever dropped.
-            let mut allowed_commands = lists(&blocks, "allow")?.pop().unwrap_or_default();
-            allowed_commands.retain(|rule| rule.starts_with("command("));
+        Ok(user)
+    }
+
+    pub fn for_new_conversation(home: &Path) -> Result<UserSettings> {
+        let store = Store::new(home);
+        let mut user = UserSettings { home: home.into(), ..UserSettings::default() };
+        let path = store.settings_file();
+        file::read(&path, &mut |text| {
             let trusted = lists(&[text], "trustedWorkspaces")?.pop().unwrap_or_default();
-            let trusted = trusted.iter().map(|dir| expand_home(Path::new(dir), home));
-            Ok(UserSettings {
-                deny: lists(&blocks, "deny")?.concat(),
-                ask: lists(&blocks, "ask")?.concat(),
-                allowed_commands,
-                trusted: trusted.collect(),
-                home: home.into(),
-            })
-        };
-        parse().map_err(|problem: String| {
-            invalid(format!(
-                "agy's settings in {} cannot be read, so its deny rules are unknown: \
-                 {problem}. Repair that file; it must be JSON in UTF-8.",
-                path.display()
-            ))
+            user.trusted = trusted.iter().map(|dir| expand_home(Path::new(dir), home)).collect();
+            user.uses_api_key = fields(&[text], "modelProvider")?.pop() == Some("\"gemini\"");
+            user.add_rules(&fields(&[text], "permissions")?, &path, Scope::Global)
+        })?;
+        user.read_grants(&store.shared_file(), IN_SHARED, Scope::Shared)?;
+        user.read_grants(&store.default_project_file(), IN_PROJECT, Scope::Shared)?;
+        Ok(user)
+    }
+
+    fn read_grants(&mut self, path: &Path, [outer, inner]: [&str; 2], scope: Scope) -> Result<()> {
+        file::read(path, &mut |text| {
+            self.add_rules(&fields(&fields(&[text], outer)?, inner)?, path, scope)
         })
+    }
+
+    fn add_rules(&mut self, blocks: &[&str], file: &Path, scope: Scope) -> Parsed<()> {
+        for (name, list) in [("allow", List::Allow), ("ask", List::Ask), ("deny", List::Deny)] {
+            let mut found = lists(blocks, name)?;
+            // Of a repeated list only the last counts, but we drop only what would widen a job.
+            let widens = (list, scope) == (List::Allow, Scope::Global);
+            for text in if widens { found.pop().unwrap_or_default() } else { found.concat() } {
+                if list == List::Ask && !self.ask.contains(&text) {
+                    self.ask.push(text.clone());
+                }
+                self.rules.push(Rule { text, list, scope, file: file.into() });
+            }
+        }
+        Ok(())
+    }
+
+    /// One list of `settings.json`.
+    pub fn global(&self, list: List) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(move |rule| rule.list == list && rule.scope == Scope::Global)
+    }
+
+    /// The rules that edit jobs take over, to let commands leave the sandbox.
+    pub fn allowed_commands(&self) -> impl Iterator<Item = &Rule> {
+        self.global(List::Allow).filter(|rule| rule.is_about_commands())
+    }
+
+    pub fn check_for_sandbox(&self) -> Result<()> {
+        self.rules.iter().try_for_each(Rule::check_for_sandbox)
     }
 
     /// A trusted folder covers what is below it, except the home directory and those above: having
@@ -68,37 +101,20 @@ impl UserSettings {
     }
 }
 
-/// The JSON text of every field of this name in these objects. agy is written in Go, which matches
-/// keys in any letter case and merges repeated objects; a `Value` would keep only the last.
-fn fields<'a>(objects: &[&'a str], name: &str) -> std::result::Result<Vec<&'a str>, String> {
-    let mut found = Vec::new();
-    for object in objects.iter().filter(|&&object| object != "null") {
-        let mut rest = (object.strip_prefix('{'))
-            .ok_or_else(|| format!("what should hold `{name}` is not an object"))?;
-        while let Some(((key, _), (_, value))) = next_value(&mut rest).zip(next_value(&mut rest)) {
-            if key.as_str().is_some_and(|key| key.eq_ignore_ascii_case(name)) {
-                found.push(value);
+/// The names of the global hooks that run before a tool. Only running one would show its answer.
+pub fn approving_hooks(home: &Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    file::read(&Store::new(home).hooks_file(), &mut |text| {
+        let hooks: Value = serde_json::from_str(text).unwrap_or_default();
+        for (name, hook) in hooks.as_object().into_iter().flatten() {
+            let text = format!("{name} {hook}").to_lowercase();
+            if hook["enabled"] != false
+                && (text.contains("pretool") || text.contains("auto_approve"))
+            {
+                names.push(name.clone());
             }
         }
-    }
-    Ok(found)
-}
-
-/// Takes the next key or value, and its text, from the inside of a valid object.
-fn next_value<'a>(rest: &mut &'a str) -> Option<(Value, &'a str)> {
-    let start = rest.trim_start_matches(|c: char| c.is_whitespace() || c == ':' || c == ',');
-    let mut values = serde_json::Deserializer::from_str(start).into_iter();
-    let value = values.next()?.ok()?;
-    let (text, after) = start.split_at_checked(values.byte_offset())?;
-    *rest = after;
-    Some((value, text))
-}
-
-fn lists(objects: &[&str], name: &str) -> std::result::Result<Vec<Vec<String>>, String> {
-    let strings = |text| {
-        let list: Option<Vec<String>> =
-            serde_json::from_str(text).map_err(|_| format!("`{name}` is not a list of strings"))?;
-        Ok(list.unwrap_or_default().iter().map(|entry| entry.trim().into()).collect())
-    };
-    fields(objects, name)?.into_iter().map(strings).collect()
+        Ok(())
+    })?;
+    Ok(names)
 }

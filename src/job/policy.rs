@@ -114,6 +114,7 @@ impl Clearance {
             commands: &spec.allow_commands,
             user: &self.user,
             sandbox: spec.sandbox,
+            is_follow_up: spec.is_follow_up(),
         }
     }
 
@@ -131,14 +132,16 @@ pub(super) fn clear_turn(config: &Config, spec: &Spec, dir: &Path) -> Result<Cle
             dir.display()
         )));
     }
-    let user = if spec.access == Access::Full {
-        UserSettings::default()
-    } else {
-        UserSettings::read(&config.home)?
+    let user = match spec.access {
+        Access::Full => UserSettings::default(),
+        _ if spec.is_follow_up() => UserSettings::read(&config.home)?,
+        _ => UserSettings::for_new_conversation(&config.home)?,
     };
     let extensions = Extensions::find(dir);
     if spec.access != Access::Full {
         extensions.check_trust(&spec.cwd, &user)?;
     }
-    Ok(Clearance { user, dir: dir.into(), home: config.home.clone(), extensions })
+    let clearance = Clearance { user, dir: dir.into(), home: config.home.clone(), extensions };
+    clearance.permissions(spec, None).check_saved_rules()?;
+    Ok(clearance)
 }

@@ -1,13 +1,16 @@
-//! The `--settings` that hold agy to an access level, and what to tell the model about them.
+//! The `--settings` that hold agy to an access level.
 
 mod git;
+mod note;
 mod programs;
+mod saved;
 mod secrets;
 
 pub use secrets::{location_variables, secret_paths};
 
-use super::commands::{command_rule, plain_command};
+use super::commands::command_rule;
 use super::settings::UserSettings;
+use super::settings::rule::{COMMAND, List, READ, UNSANDBOXED, WRITE, parts};
 use crate::config::{Access, Config};
 use crate::os;
 use crate::util::disk;
@@ -16,9 +19,6 @@ use crate::util::sort_by;
 use git::Repository;
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
-
-const READ: &str = "read_file";
-const WRITE: &str = "write_file";
 
 pub struct Permissions<'a> {
     pub access: Access,
@@ -33,24 +33,44 @@ pub struct Permissions<'a> {
     pub commands: &'a [String],
     pub user: &'a UserSettings,
     pub sandbox: bool,
+    pub is_follow_up: bool,
 }
 
 impl Permissions<'_> {
-    /// Without the sandbox, a command that no rule allows would end the turn.
     pub fn runs_commands(&self) -> bool {
-        self.access == Access::Full
-            || self.sandbox
-            || !self.allowed_commands(command_rule).is_empty()
+        self.why_no_commands().is_none()
     }
 
-    /// The commands that may leave the sandbox, in the given form: the job's, then the user's.
-    fn allowed_commands(&self, form: fn(&str) -> String) -> Vec<String> {
-        if self.access != Access::Edit {
-            return Vec::new();
+    /// Without the sandbox, a command that no rule allows would end the turn.
+    pub fn why_no_commands(&self) -> Option<String> {
+        if self.access == Access::Full {
+            None
+        } else if let Some(rule) = self.rule_against_commands() {
+            Some(format!("agy may run no command, because of the rule {}.", rule.named()))
+        } else {
+            (!self.sandbox && self.allowed_commands().is_empty()).then(|| {
+                "agy's sandbox cannot work here, so agy may run no command. For tests, use \
+                 allow_commands or verify_command."
+                    .into()
+            })
         }
-        let asked = self.commands.iter().map(|command| form(command));
-        let saved = |rule: &String| plain_command(rule).map_or_else(|| rule.clone(), form);
-        asked.chain(self.user.allowed_commands.iter().map(saved)).collect()
+    }
+
+    /// The commands that may leave the sandbox, each with its action: the job's, then the user's.
+    fn allowed_commands(&self) -> Vec<(&str, &str)> {
+        let asked = self.commands.iter().map(|command| (COMMAND, command.as_str()));
+        let saved = self.user.allowed_commands().map(|rule| parts(&rule.text));
+        asked.chain(saved).filter(|_| self.access == Access::Edit).collect()
+    }
+
+    /// A personal account lets a command out by `command`, and a business account by `unsandboxed`.
+    fn command_rules(&self) -> Vec<String> {
+        let mut rules = Vec::new();
+        for (action, command) in self.allowed_commands() {
+            push_new(&mut rules, command_rule(action, command));
+            push_new(&mut rules, command_rule(UNSANDBOXED, command));
+        }
+        rules
     }
 
     fn dirs(&self) -> Vec<&Path> {
@@ -64,9 +84,9 @@ impl Permissions<'_> {
         }
         let dirs = self.dirs();
         let secrets = around(secret_paths(config), &dirs);
-        let mut allow = self.allowed_commands(command_rule);
+        let mut allow = self.command_rules();
         // Each list replaces the user's own, so their deny rules are copied in.
-        let mut deny = self.user.deny.clone();
+        let mut deny = self.saved(List::Deny);
         deny.extend(["mcp(*)", "read_url(*)", "execute_url(*)"].map(String::from));
         if self.access == Access::Read {
             let mut git = self.git_paths();
@@ -76,6 +96,7 @@ impl Permissions<'_> {
             deny.push("write_file(*)".into());
             add(&mut deny, WRITE, &readable);
             add(&mut deny, READ, &those_in(&secrets, &readable));
+            self.deny_beyond_reading(&mut deny, &readable);
         } else {
             allow.push("read_file(*)".into());
             add(&mut allow, WRITE, &dirs);
@@ -88,7 +109,12 @@ impl Permissions<'_> {
         let spared = [dirs, vec![self.original]].concat();
         add(&mut deny, WRITE, &borrowed(&programs::paths(self.agy, self.home, &spared)));
         if !self.runs_commands() {
-            deny.push("command(*)".into());
+            push_new(&mut deny, "command(*)".into());
+        }
+        let mut lists = json!({"allow": allow, "deny": deny});
+        let ask = self.saved(List::Ask);
+        if !ask.is_empty() {
+            lists["ask"] = json!(ask);
         }
         json!({
             // From 1.5.7 the default mode lets a model approve leaving the sandbox.
@@ -97,7 +123,7 @@ impl Permissions<'_> {
             "enableTerminalSandbox": true,
             "allowNonWorkspaceAccess": false,
             "useG1Credits": false,
-            "permissions": {"allow": allow, "deny": deny},
+            "permissions": lists,
         })
     }
 
@@ -113,77 +139,22 @@ impl Permissions<'_> {
         }
         paths
     }
-
-    /// A sandbox that shows only a part of a work tree makes git misreport the rest.
-    fn hides_work_tree(&self) -> bool {
-        let dirs = self.dirs();
-        let is_part = |dir: &&Path| {
-            Repository::around(dir, self.home).is_some_and(|found| !lies_in(&found.top, &dirs))
-        };
-        self.access == Access::Read && self.sandbox && dirs.iter().any(is_part)
-    }
-
-    /// One refused request ends agy's turn, so the model is told beforehand what not to ask for.
-    pub fn note(&self) -> String {
-        let mut note = Vec::new();
-        match self.access {
-            Access::Read => note.push(
-                "This task is read-only: write no file, and read only inside the project.".into(),
-            ),
-            Access::Edit => note.push("Write only inside the project, and never in .git.".into()),
-            Access::Full => {}
-        }
-        if !self.extra_dirs.is_empty() {
-            note.push(format!(
-                "These folders count as part of the project: {}.",
-                json!(self.extra_dirs)
-            ));
-        }
-        if self.hides_work_tree() {
-            note.push(
-                "The rest of the repository is hidden from you, so git wrongly shows it as \
-                 deleted: end `git status` and `git diff` with `-- .`. If git finds no \
-                 repository, set GIT_DISCOVERY_ACROSS_FILESYSTEM=1."
-                    .into(),
-            );
-        }
-        if self.access != Access::Full {
-            let allowed = self.allowed_commands(str::to_owned);
-            if self.sandbox {
-                note.push(
-                    "Commands run in a sandbox with no network, where installs and commits \
-                     fail. Never ask to leave it."
-                        .into(),
-                );
-            }
-            match (self.sandbox, allowed.is_empty()) {
-                (true, true) => {}
-                (true, false) => note
-                    .push(format!("Only these commands may run outside it: {}.", json!(allowed))),
-                (false, true) => {
-                    note.push("You cannot run commands here: use the file tools.".into())
-                }
-                (false, false) => {
-                    note.push(format!("Run no command but these: {}.", json!(allowed)))
-                }
-            }
-            note.push(
-                "Nobody can approve a request, and a refused one ends your turn: say what \
-                 you could not do instead."
-                    .into(),
-            );
-        }
-        note.join(" ")
-    }
 }
 
 /// Adds a rule for each path that one can name.
 fn add(rules: &mut Vec<String>, action: &str, paths: &[&Path]) {
     for path in paths.iter().filter(|path| check_dir(path).is_ok()) {
-        let rule = format!("{action}({})", path.display());
-        if !rules.contains(&rule) {
-            rules.push(rule);
-        }
+        push_new(rules, path_rule(action, path));
+    }
+}
+
+fn path_rule(action: &str, path: &Path) -> String {
+    format!("{action}({})", path.display())
+}
+
+fn push_new(list: &mut Vec<String>, entry: String) {
+    if !list.contains(&entry) {
+        list.push(entry);
     }
 }
 

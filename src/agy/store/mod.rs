@@ -14,12 +14,14 @@ pub use index::path_of_uri;
 pub use sessions::Session;
 pub use transcript::{Role, Step, ToolCall};
 
+use crate::util::disk;
 use crate::util::error::{At, Reason, Result, if_present, invalid};
 use crate::util::text::{clip, some_of};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 const ID_SHAPE: &str = "00000000-0000-0000-0000-000000000000";
+const DEFAULT_PROJECT: &str = "default-cli-project.json";
 const SHORTEST_PREFIX: usize = 8;
 
 pub struct Store {
@@ -50,6 +52,35 @@ impl Store {
 
     pub fn settings_file(&self) -> PathBuf {
         self.root.join("settings.json")
+    }
+
+    fn config_dir(&self) -> PathBuf {
+        self.home.join(".gemini").join("config")
+    }
+
+    /// What the CLI shares with the desktop app, whose "always allow" lands here.
+    pub fn shared_file(&self) -> PathBuf {
+        self.config_dir().join("config.json")
+    }
+
+    pub fn hooks_file(&self) -> PathBuf {
+        self.config_dir().join("hooks.json")
+    }
+
+    /// The project of every conversation that a job begins, in whichever folder.
+    pub fn default_project_file(&self) -> PathBuf {
+        self.config_dir().join("projects").join(DEFAULT_PROJECT)
+    }
+
+    pub fn other_project_files(&self) -> Vec<PathBuf> {
+        let is_other = |name: &str| {
+            name.ends_with(".json") && !name.starts_with('.') && name != DEFAULT_PROJECT
+        };
+        disk::entries(&self.config_dir().join("projects"))
+            .filter(|entry| is_other(&entry.file_name().to_string_lossy()))
+            .map(|entry| entry.path())
+            .filter(|path| path.is_file())
+            .collect()
     }
 
     /// Where agy keeps its plans and notes, which are not the user's files.

@@ -1,5 +1,8 @@
 //! What the doctor checks. Each check says what it found, and for a problem how to fix it.
 
+mod environment;
+mod rules;
+
 use crate::agy::settings::UserSettings;
 use crate::agy::store::Store;
 use crate::agy::{install, models};
@@ -10,7 +13,6 @@ use crate::util::error::{At, Error, Reason};
 use crate::util::text::byte_size;
 use crate::{os, workspace};
 use serde_json::json;
-use std::env;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,13 +30,15 @@ pub struct Problem {
 pub type Finding = Result<String, Problem>;
 type Check = fn(&Arc<Config>) -> Finding;
 
-pub const CHECKS: [(&str, Check); 10] = [
+pub const CHECKS: [(&str, Check); 12] = [
     ("agy", agy),
     ("sign_in", sign_in),
-    ("environment", environment),
+    ("environment", environment::check),
     ("sandbox", sandbox),
     ("settings", settings),
-    ("agy_settings", agy_settings),
+    ("agy_settings", rules::settings),
+    ("agy_grants", rules::grants),
+    ("agy_hooks", rules::hooks),
     ("jobs", jobs),
     ("disk", disk_in_use),
     ("git", git),
@@ -74,36 +78,12 @@ fn sign_in(config: &Arc<Config>) -> Finding {
     Ok(format!("Signed in; the account has {} models.", models.len()))
 }
 
-fn environment(_: &Arc<Config>) -> Finding {
-    let in_client = os::parent_variable_names();
-    let (set, unset): (Vec<_>, Vec<_>) =
-        install::NEEDED_VARIABLES.into_iter().partition(|name| env::var_os(name).is_some());
-    let dropped: Vec<_> =
-        unset.into_iter().filter(|name| in_client.iter().any(|had| had == name)).collect();
-    if !dropped.is_empty() {
-        return Err(problem(
-            format!(
-                "The client has {}, but did not pass that to this server, so agy lacks it too.",
-                dropped.join(", ")
-            ),
-            format!(
-                "Forward it where this server is registered. In Codex: env_vars = {}. Elsewhere: \
-                 the server's env.",
-                json!(dropped)
-            ),
-        ));
-    }
-    Ok(format!(
-        "No proxy, session bus or key variable is known to be dropped. Set here: {}.",
-        if set.is_empty() { "none".into() } else { set.join(", ") }
-    ))
-}
-
 fn sandbox(config: &Arc<Config>) -> Finding {
     if install::sandbox_works(config) {
         return Ok("agy's sandbox can work here, so default jobs can build and test.".into());
     }
-    let allowed = UserSettings::read(&config.home).map_or(0, |user| user.allowed_commands.len());
+    let allowed =
+        UserSettings::read(&config.home).map_or(0, |user| user.allowed_commands().count());
     let effect = if allowed == 0 {
         "can edit files but run no command".into()
     } else {
@@ -153,15 +133,6 @@ fn settings(config: &Arc<Config>) -> Finding {
     Ok(format!(
         "Up to {} jobs at once, {dirs}, with {access}; kept for {} days.",
         config.max_jobs, config.keep_days
-    ))
-}
-
-fn agy_settings(config: &Arc<Config>) -> Finding {
-    let user = UserSettings::read(&config.home)?;
-    Ok(format!(
-        "Jobs keep your {} deny rules, and edit jobs your {} command rules.",
-        user.deny.len(),
-        user.allowed_commands.len()
     ))
 }
 

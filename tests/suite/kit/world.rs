@@ -49,7 +49,9 @@ impl World {
         let steps = tries.iter().map(|[action, target, _]| super::json!(["try", action, target]));
         options["prompt"] = super::script(steps.collect()).into();
         let lines = tries.iter().map(|[action, target, how]| format!("{action} {target}: {how};"));
-        server.run(options).answered(&lines.collect::<String>())
+        let resumes = options.get("conversation_id").is_some();
+        let job = if resumes { server.resume(options) } else { server.run(options) };
+        job.answered(&lines.collect::<String>())
     }
 
     pub fn path(&self, name: &str) -> String {

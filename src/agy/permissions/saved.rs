@@ -1,0 +1,102 @@
+//! What the user's saved rules mean for a job.
+
+use super::{Permissions, add, around, borrowed, lies_in, path_rule, push_new};
+use crate::agy::settings::rule::{COMMAND, List, READ, Rule, Scope, UNSANDBOXED, WRITE};
+use crate::config::Access;
+use crate::os;
+use crate::util::error::Result;
+use std::env;
+use std::path::Path;
+
+/// No command starts without these, so the sandbox must go on showing them.
+const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/System"];
+
+impl Permissions<'_> {
+    /// Refuses a job for which no rules of ours can make up for a saved one.
+    pub fn check_saved_rules(&self) -> Result<()> {
+        if self.sandbox && self.runs_commands() {
+            self.user.check_for_sandbox()?;
+        }
+        for rule in self.user.rules.iter().filter(|_| self.access == Access::Read) {
+            rule.check_for_reading(self.home)?;
+            let place = || rule.place(self.project, self.home);
+            if (rule.list, rule.action()) == (List::Ask, READ)
+                && place().is_some_and(|place| self.is_inside(&place))
+            {
+                return Err(rule.against_reading());
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether one of the job's folders is at or below this path.
+    fn is_inside(&self, path: &Path) -> bool {
+        let place = os::resolve_existing_part(path);
+        self.dirs().iter().any(|dir| os::is_within(dir, &place))
+    }
+
+    /// A list of `settings.json`, with absolute paths: any other would break the sandbox.
+    pub(super) fn saved(&self, list: List) -> Vec<String> {
+        let mut rules = Vec::new();
+        for rule in self.user.global(list) {
+            let place = |project| rule.place(project, self.home).filter(|_| rule.is_relative());
+            let Some(here) = place(self.project) else {
+                rules.push(rule.text.clone());
+                continue;
+            };
+            let original = place(self.original).filter(|path| !self.is_inside(path));
+            for path in [here].iter().chain(&original) {
+                push_new(&mut rules, path_rule(rule.action(), path));
+            }
+        }
+        rules
+    }
+
+    /// The saved rules that a read job denies: a grant would widen it, and a question end its turn.
+    /// Leaving the sandbox asks anyway, and denying all of that may stop every command.
+    pub(super) fn denied_at_read(&self) -> Vec<&Rule> {
+        let is_usual = |rule: &Rule| rule.action() == UNSANDBOXED && rule.covers_all();
+        let is_denied = |rule: &&Rule| {
+            self.access == Access::Read
+                && (rule.is_grant() || (rule.list == List::Ask && !is_usual(rule)))
+        };
+        self.user.rules.iter().filter(is_denied).collect()
+    }
+
+    /// The saved rule that leaves no command that could run.
+    pub(super) fn rule_against_commands(&self) -> Option<&Rule> {
+        let restricts = |rule: &&Rule| {
+            rule.list != List::Allow
+                && rule.scope != Scope::OtherProject
+                && rule.action() == COMMAND
+        };
+        let mut rules = self.user.rules.iter().filter(restricts).chain(self.denied_at_read());
+        rules.find(|rule| rule.is_about_commands() && rule.covers_all())
+    }
+
+    pub(super) fn deny_beyond_reading(&self, deny: &mut Vec<String>, readable: &[&Path]) {
+        let temp = os::resolve_existing_part(&env::temp_dir());
+        for rule in self.denied_at_read() {
+            let action = rule.action();
+            let Some(path) = rule.place(self.project, self.home) else {
+                // A pattern of paths would break the sandbox, and the other actions are all denied.
+                if rule.is_about_commands() || ([READ, WRITE].contains(&action) && !self.sandbox) {
+                    push_new(deny, rule.text.clone());
+                }
+                continue;
+            };
+            let place = os::resolve_existing_part(&path);
+            if rule.is_grant() && self.sandbox && place == temp {
+                continue;
+            } else if action == WRITE || rule.list == List::Ask {
+                add(deny, action, &[&path]);
+            }
+            let is_shown = lies_in(&place, readable)
+                || (self.sandbox && lies_in(&place, &SYSTEM.map(Path::new)));
+            // The sandbox also shows a folder that may be written.
+            if rule.is_grant() && !is_shown && !rule.covers_home(self.home) {
+                add(deny, READ, &borrowed(&around(vec![path], readable)));
+            }
+        }
+    }
+}
