@@ -3,28 +3,37 @@
 use crate::agy::invocation::without_notes;
 use std::path::Path;
 
+/// These two may never change: they mark the rules in conversations that agy has stored.
+const BEFORE_RULES: &str = "Carry out the task below under these rules.\n";
+const AFTER_RULES: &str = "\n\nTask:\n";
 const WORKING_RULES: &str = "\
-Carry out the task below under these rules.
 - Work only inside the project, unless the task allows more. Leave unrelated files and the \
   user's existing changes as they are.
 - Look at the repository first. Make the change; do not merely describe it. Run the relevant \
   build, checks and tests, and say which passed.
 - Do not commit, push or rewrite history. Leave production systems alone.
 - Where the task splits safely, use subagents in parallel. Give parallel writers separate \
-  directories and isolated workspaces.
+  directories in this one workspace, never a workspace, worktree or branch of their own.
 - Keep these serial: API contracts, database migrations, root dependency files, lock files and \
-  the final integration test.
-
-Task:
-";
+  the final integration test.";
 
 pub fn task(prompt: &str, execute: bool) -> String {
-    format!("{}{prompt}", if execute { WORKING_RULES } else { "" })
+    if execute {
+        [BEFORE_RULES, WORKING_RULES, AFTER_RULES, prompt].concat()
+    } else {
+        prompt.into()
+    }
 }
 
 /// What the user wrote of a message that we sent.
 pub fn users_words(message: &str) -> &str {
-    without_notes(message.strip_prefix(WORKING_RULES).unwrap_or(message))
+    without_notes(after_rules(message).unwrap_or(message))
+}
+
+/// The rules are known by their frame, since conversations outlive any one wording of them.
+fn after_rules(message: &str) -> Option<&str> {
+    let (rules, task) = message.strip_prefix(BEFORE_RULES)?.split_once(AFTER_RULES)?;
+    rules.lines().all(|line| line.starts_with("- ")).then_some(task)
 }
 
 pub fn file_list(names: &str) -> String {
