@@ -5,7 +5,7 @@ use crate::config::{AGY_PATH, Access, Config, JOB_MARKER, PASS_ENV};
 use crate::os::{self, Captured};
 use crate::util::error::{Error, Reason, Result};
 use crate::util::json::json_struct;
-use crate::util::{both, clock, hash, lock, text};
+use crate::util::{clock, hash, lock, text};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,12 +16,13 @@ use std::{env, fs};
 const PROBE_LIMIT: Duration = Duration::from_secs(10);
 
 /// What agy needs, where it is set, to find its sign-in and reach its model.
-pub const NEEDED_VARIABLES: [&str; 25] = [
+pub const NEEDED_VARIABLES: [&str; 26] = [
     "HTTPS_PROXY",
     "https_proxy",
     "HTTP_PROXY",
     "http_proxy",
     "ALL_PROXY",
+    "all_proxy",
     "NO_PROXY",
     "no_proxy",
     "SSL_CERT_FILE",
@@ -55,57 +56,92 @@ json_struct! {
         pub version: Option<String>,
         /// Whether it takes permission rules for one run, in `--settings`.
         pub takes_settings: bool,
+        /// The editor has a launcher that is also called `agy`.
+        pub is_launcher: bool,
     }
-}
-
-/// An agy that can run jobs.
-pub fn usable(config: &Config) -> Result<Agy> {
-    let agy = inspect(config, locate(config)?)?;
-    if agy.takes_settings {
-        return Ok(agy);
-    }
-    Err(Reason::AgyTooOld.because(format!(
-        "agy {} at {} is too old to take rules for one run, which needs 1.4.10. Run `agy update`.",
-        agy.version(),
-        agy.path.display()
-    )))
 }
 
 impl Agy {
     pub fn version(&self) -> &str {
         self.version.as_deref().unwrap_or("of unknown version")
     }
+
+    fn check(self) -> Result<Agy> {
+        let path = self.path.display();
+        if self.is_launcher {
+            Err(Reason::AgyNotFound.because(format!(
+                "{path} is the Antigravity editor's launcher; the CLI of the same name is not \
+                 installed where this server looks. Install the Antigravity CLI, or set \
+                 {AGY_PATH} to its path."
+            )))
+        } else if !self.takes_settings {
+            Err(Reason::AgyTooOld.because(format!(
+                "agy {} at {path} is too old to take rules for one run, which needs 1.4.10. Run \
+                 `agy update`.",
+                self.version()
+            )))
+        } else {
+            Ok(self)
+        }
+    }
 }
 
-pub fn locate(config: &Config) -> Result<PathBuf> {
-    if let Some(path) = &config.agy_path {
-        return os::is_program(path).then(|| path.clone()).ok_or_else(|| {
-            Reason::AgyNotFound.because(format!(
-                "{AGY_PATH} is {}, which is not a program. Correct or unset it.",
-                path.display()
-            ))
-        });
+/// An agy that can run jobs: the one that the settings name, or else the first that is found.
+pub fn usable(config: &Config) -> Result<Agy> {
+    match &config.agy_path {
+        None => search(config),
+        Some(path) if os::is_program(path) => inspect(config, path)?.check(),
+        Some(path) => Err(Reason::AgyNotFound.because(format!(
+            "{AGY_PATH} is {}, which is not a program. Correct or unset it.",
+            path.display()
+        ))),
     }
+}
+
+fn search(config: &Config) -> Result<Agy> {
     // A relative entry would run whatever the project holds under agy's name.
     let on_path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .filter(|dir| dir.is_absolute())
         .collect();
-    let installed = os::install_dirs(&config.home, "agy");
+    let mut installed = os::install_dirs(&config.home, "agy");
+    // The editor's extension installs the CLI here.
+    installed.push(config.home.join(".gemini").join("bin"));
     let names = os::program_names("agy");
-    let mut candidates = names
+    let candidates = names
         .iter()
         .flat_map(|name| on_path.iter().chain(&installed).map(move |dir| dir.join(name)));
-    candidates.find(|path| os::is_program(path)).ok_or_else(|| {
-        let list = |dirs: &[PathBuf]| {
-            dirs.iter().map(|dir| dir.to_string_lossy()).collect::<Vec<_>>().join(", ")
-        };
+    let (mut failed, mut of_cli, mut of_launcher) = (Vec::new(), None, None);
+    let mut consider = |path: PathBuf| {
+        let found = inspect(config, &path).inspect_err(|_| failed.push(path));
+        let is_launcher = found.as_ref().is_ok_and(|agy| agy.is_launcher);
+        let first = if is_launcher { &mut of_launcher } else { &mut of_cli };
+        found.and_then(Agy::check).map_err(|error| _ = first.get_or_insert(error)).ok()
+    };
+    // One whose probe has failed goes last, so that it delays no job while there is another.
+    let mark = |path: &Path| cached_for(config, path, "failed");
+    let mut last = Vec::new();
+    let found = candidates.filter(|path| os::is_program(path)).find_map(|path| {
+        if mark(&path).get() != Some(true) {
+            return consider(path);
+        }
+        last.push(path);
+        None
+    });
+    if let Some(agy) = found.or_else(|| last.into_iter().find_map(consider)) {
+        failed.iter().for_each(|path| mark(path).set(&true));
+        return Ok(agy);
+    }
+    let list = |dirs: &[PathBuf]| {
+        dirs.iter().map(|dir| dir.to_string_lossy()).collect::<Vec<_>>().join(", ")
+    };
+    Err(of_cli.or(of_launcher).unwrap_or_else(|| {
         Reason::AgyNotFound.because(format!(
             "agy was not found in {}, nor on PATH ({}). Install the Antigravity CLI, or set \
              {AGY_PATH} to its path.",
             list(&installed),
             text::clip(&list(&on_path), 2000),
         ))
-    })
+    }))
 }
 
 /// A cache entry that holds for this file alone: a new binary has a new entry.
@@ -114,32 +150,50 @@ pub(super) fn cached_for(config: &Config, agy: &Path, what: &str) -> Cached {
     Cached::new(config, &format!("{what}-{:016x}", hash(format!("{agy:?} {file:?}").as_bytes())))
 }
 
-fn inspect(config: &Config, path: PathBuf) -> Result<Agy> {
+fn inspect(config: &Config, path: &Path) -> Result<Agy> {
     static PROBING: Mutex<()> = Mutex::new(());
-    let cached = cached_for(config, &path, "features");
+    let cached = cached_for(config, path, "features");
     let _one_probe = lock(&PROBING);
     if let Some(agy) = cached.get() {
         return Ok(agy);
     }
-    let ask = |flag| probe(config, &path, &[flag], PROBE_LIMIT);
-    let (help, version) = both(|| ask("--help"), || ask("--version").ok())?;
-    let help = help?;
+    let ask = |flag| probe(config, path, &[flag], PROBE_LIMIT);
+    // The launcher is asked nothing else: it opens a window for what it does not know.
+    let said = ask("--version")?;
+    if said.code.is_none() {
+        return Err(not_working(path, "--version", &said));
+    }
+    let version =
+        said.text().split_whitespace().find(|word| numbers(word).is_some()).map(String::from);
+    let is_launcher = is_launchers_version(&String::from_utf8_lossy(&said.stdout));
+    let takes_settings = !is_launcher && takes_settings(path, &ask("--help")?)?;
+    let agy = Agy { path: path.into(), version, takes_settings, is_launcher };
+    cached.set(&agy);
+    Ok(agy)
+}
+
+/// The CLI prints its version alone. The launcher adds a commit and a processor, a line each.
+fn is_launchers_version(said: &str) -> bool {
+    let lines: Vec<_> = said.trim().lines().map(str::trim).collect();
+    matches!(lines[..], [.., version, commit, processor]
+        if numbers(version).is_some() && !commit.contains(' ') && !processor.contains(' '))
+}
+
+fn takes_settings(path: &Path, help: &Captured) -> Result<bool> {
     let flags = help.text();
     let has = |flag: &str| flags.split_whitespace().any(|word| word == flag);
     if help.code != Some(0) && !has("--print") {
-        let said =
-            if help.code.is_some() { text::excerpt(&flags, 400) } else { "no answer".into() };
-        return Err(Reason::AgyNotFound.because(format!(
-            "`{} --help` failed ({said}). Check that it is a working agy.",
-            path.display()
-        )));
+        return Err(not_working(path, "--help", help));
     }
-    let version = version.and_then(|output| {
-        output.text().split_whitespace().find(|word| numbers(word).is_some()).map(String::from)
-    });
-    let agy = Agy { takes_settings: has("--settings"), version, path };
-    cached.set(&agy);
-    Ok(agy)
+    Ok(has("--settings"))
+}
+
+fn not_working(path: &Path, flag: &str, output: &Captured) -> Error {
+    let said = output.code.map_or("no answer".into(), |_| text::excerpt(&output.text(), 400));
+    Reason::AgyNotFound.because(format!(
+        "`{} {flag}` failed ({said}). Check that it is a working agy.",
+        path.display()
+    ))
 }
 
 /// The parts of a version such as `1.5.15` or `3.8`.

@@ -52,6 +52,8 @@
 //! `--play NAME` plays a script from the folder `STAND_IN_RECORD` with no conversation: a `verify_command` that
 //! works in any shell. With `-I` it stands in for Python, and prints the `.json` file of its own name.
 //!
+//! A copy with a file `agy.role` beside it plays what that says: `launcher`, `broken` or a version.
+//!
 //! # Environment
 //!
 //! | Variable | Meaning |
@@ -60,6 +62,7 @@
 //! | `STAND_IN_STARTUP` | The same, played before `init` and before the prompt is read; end a replay with `exit` |
 //! | `STAND_IN_MODELS`, `STAND_IN_USAGE` | The same, played in place of `models` and of `-p /usage` |
 //! | `STAND_IN_VERSION` | The version to play; default 1.5.15 |
+//! | `STAND_IN_MODEL_IDS`, `AGY_LLM_GATEWAY_MODELS` | The account's models, with commas between |
 //! | `STAND_IN_BUSINESS` | If set, only an `unsandboxed` rule lets a command out; otherwise only a `command` rule |
 //! | `STAND_IN_PROJECT` | The project to which a resumed conversation belongs |
 //! | `STAND_IN_SIGNED_OUT` | If set, nobody is signed in |
@@ -81,6 +84,7 @@ mod store;
 
 use std::io::BufRead;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::{env, io, process};
 
 use serde_json::{Value, json};
@@ -106,6 +110,10 @@ fn main() {
     } else if given("-I") {
         let answer = env::current_exe().unwrap().with_extension("json");
         return println!("{}", std::fs::read_to_string(answer).unwrap());
+    } else if role().as_deref() == Some("launcher") {
+        return be_launcher(given("--version"));
+    } else if role().as_deref() == Some("broken") {
+        die(1, "cannot start");
     } else if given("--version") {
         let (major, minor, patch) = version();
         return println!("{major}.{minor}.{patch}");
@@ -173,10 +181,24 @@ fn user_message(line: &str) -> Result<Option<String>, &'static str> {
     text.map(Some).ok_or("a message holds something other than text")
 }
 
+/// What the file `agy.role` beside a copy of this program says that it is.
+fn role() -> Option<String> {
+    static ROLE: OnceLock<Option<String>> = OnceLock::new();
+    let read = || std::fs::read_to_string(env::current_exe().ok()?.with_extension("role")).ok();
+    ROLE.get_or_init(read).clone()
+}
+
+/// The editor's own `agy`. Its record shows whether it was given anything that could open a window.
+fn be_launcher(asked_for_version: bool) {
+    if asked_for_version {
+        println!("1.107.0\n{}\nx64", "0123456789".repeat(4));
+    }
+}
+
 type Version = (u32, u32, u32);
 
 fn version() -> Version {
-    let text = env::var("STAND_IN_VERSION").unwrap_or_else(|_| "1.5.15".into());
+    let text = role().or(env::var("STAND_IN_VERSION").ok()).unwrap_or("1.5.15".into());
     let parts: Vec<u32> =
         text.split('.').map(|part| part.parse().expect("a version such as 1.5.15")).collect();
     (parts[0], parts[1], parts[2])

@@ -65,3 +65,51 @@ fn agy_is_probed_on_first_need_and_again_only_when_it_changes() {
     backdate(agy, 1);
     assert_eq!(probes_after_a_run(), 2);
 }
+
+/// Installs an agy that plays the editor's `launcher`, a `broken` program or a version.
+fn install_as(world: &World, folder: &str, role: &str) -> String {
+    world.write(&format!("{folder}/agy.role"), role);
+    install_agy(&world.dir(folder))
+}
+
+#[test]
+fn the_editors_launcher_is_passed_over_and_asked_only_for_its_version() {
+    let world = World::new();
+    let launcher = install_as(&world, "bin", "launcher");
+    let server = searching(&world);
+    let refusal = server.call("antigravity_models", json!({})).refused("agy_not_found");
+    refusal.mentions("message", &launcher).mentions("message", "editor's launcher");
+    let report = server.call("antigravity_doctor", json!({}));
+    report.finds("agy", "not installed", "Install").finds("sign_in", "Not checked", "");
+    let asked: Vec<_> = world.processes().iter().map(|process| process["argv"].clone()).collect();
+    assert_eq!(asked, [json!(["--version"])]);
+
+    let cli = install_agy(&world.dir("home/.gemini/bin"));
+    server.run(plain!()).succeeded();
+    let report = server.call("antigravity_doctor", json!({}));
+    report.passes("agy").passes("sign_in").mentions("checks", cli);
+    let told = world.server_with(&[("ANTIGRAVITY_MCP_AGY_PATH", &launcher)]);
+    told.run(plain!()).refused("agy_not_found").mentions("message", "launcher");
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn a_good_agy_is_found_behind_unfit_ones_at_no_cost_to_later_jobs() {
+    let world = World::new();
+    let folders = ["launcher", "1.4.9", "broken", "good"];
+    let path = std::env::join_paths(folders.map(|name| world.dir(name))).unwrap();
+    folders[..3].iter().for_each(|role| _ = install_as(&world, role, role));
+    let server =
+        || world.connect(world.command().env_remove("ANTIGRAVITY_MCP_AGY_PATH").env("PATH", &path));
+    server().call("antigravity_models", json!({})).refused("agy_too_old");
+    install_agy(&world.dir("good"));
+    server().run(plain!()).succeeded();
+    let before = world.processes().len();
+    server().run(plain!()).succeeded();
+    assert_eq!(world.processes().len(), before + 1);
+    // One that failed its probe gets another chance once it is the only hope.
+    for name in ["good/agy", "broken/agy.role"] {
+        std::fs::remove_file(world.path(name)).unwrap();
+    }
+    server().call("antigravity_models", json!({})).mentions("models", "flash");
+}

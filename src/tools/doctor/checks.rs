@@ -68,9 +68,10 @@ fn agy(config: &Arc<Config>) -> Finding {
 }
 
 fn sign_in(config: &Arc<Config>) -> Finding {
-    let agy = install::locate(config)
-        .map_err(|_| problem("Not checked: agy was not found.", "Install agy first."))?;
-    let models = models::list(config, &agy).map_err(|error| match error.reason {
+    let agy = install::usable(config).map_err(|_| {
+        problem("Not checked: no usable agy was found.", "Install or update agy first.")
+    })?;
+    let models = models::list(config, &agy.path).map_err(|error| match error.reason {
         // This message ends with agy's own words, which are no advice.
         Reason::AgyError => problem(error.message, "Run `agy models` in a terminal to see why."),
         _ => error.into(),
