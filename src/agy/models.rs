@@ -1,17 +1,22 @@
 //! The models that the account may use, and the quota that it has left.
 
+use super::cache::Cached;
 use super::causes::{self, Cause};
 use super::install::{cached_for, numbers, probe};
 use crate::config::Config;
 use crate::util::error::{Reason, Result};
 use crate::util::json::json_struct;
 use crate::util::raw_json::{self, Raw};
-use crate::util::text;
+use crate::util::{hash, text};
+use std::env;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 const LIMIT: Duration = Duration::from_secs(10);
 const MOST_MODELS: usize = 100;
+/// Hydrogen takes the place of Flash on accounts that no longer have that.
+const FAST_FAMILIES: [&str; 2] = ["flash", "hydrogen"];
+const EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 
 json_struct! {
     pub struct Model {
@@ -38,7 +43,7 @@ pub fn list(config: &Config, agy: &Path) -> Result<Vec<Model>> {
             probe(config, agy, arguments, deadline.saturating_duration_since(Instant::now()))?;
         let models = parse_models(&String::from_utf8_lossy(&output.stdout));
         if output.code == Some(0) && !models.is_empty() {
-            cached_for(config, agy, "models").set(&models);
+            kept(config, agy).set(&models);
             return Ok(models);
         }
         said = output.text();
@@ -58,25 +63,43 @@ pub fn list(config: &Config, agy: &Path) -> Result<Vec<Model>> {
         .because(format!("`agy models` gave no list. It said: {}", text::excerpt(&said, 600))))
 }
 
-/// The newest Gemini Flash at this effort, if the account's list can be read and has one.
-pub fn newest_flash(config: &Config, agy: &Path, effort: &str) -> Option<String> {
-    let models: Vec<Model> =
-        cached_for(config, agy, "models").get().or_else(|| list(config, agy).ok())?;
-    let version = |model: &Model| {
-        // Old lists hold labels alone, as in "Gemini 3.5 Flash (High)".
-        let name = model.id.to_lowercase().replace(['(', ')'], "").replace(' ', "-");
-        numbers(name.strip_prefix("gemini-")?.strip_suffix(&format!("-flash-{effort}"))?)
+/// The account's newest fast Gemini at this effort, or why there is none.
+pub fn newest_fast(
+    config: &Config,
+    agy: &Path,
+    effort: &str,
+) -> std::result::Result<String, &'static str> {
+    let models: Option<Vec<Model>> = kept(config, agy).get().or_else(|| list(config, agy).ok());
+    let models = models.ok_or("the account's list of models could not be read")?;
+    let newest = |family: &str| {
+        let version = |model: &Model| {
+            // A label reads "Gemini 3.5 Flash (High)", and a gateway may put its name in front.
+            let name = model.id.to_lowercase().replace(['(', ')'], "").replace(' ', "-");
+            let (_, name) = name.split_once("gemini-")?;
+            numbers(name.strip_suffix(&format!("-{family}-{effort}"))?)
+        };
+        models.iter().filter_map(|model| Some((version(model)?, &model.id))).max()
     };
-    models
-        .into_iter()
-        .filter_map(|model| Some((version(&model)?, model.id)))
-        .max()
-        .map(|(_, id)| id)
+    let id = FAST_FAMILIES.into_iter().find_map(newest).map(|(_, id)| id.clone());
+    id.ok_or("the account lists no Gemini Flash or Hydrogen at that effort")
+}
+
+/// The base name of an id that ends in another effort, which agy would refuse beside this one.
+pub fn without_other_effort<'a>(model: &'a str, effort: &str) -> Option<&'a str> {
+    let (base, own) = model.rsplit_once('-')?;
+    (own != effort && EFFORTS.contains(&own)).then_some(base)
+}
+
+/// Clients that route agy differently see different lists.
+fn kept(config: &Config, agy: &Path) -> Cached {
+    let route = ["AGY_LLM_GATEWAY_URL", "AGY_LLM_GATEWAY_MODELS", "GOOGLE_GEMINI_BASE_URL"];
+    let route = hash(format!("{:?}", route.map(env::var_os)).as_bytes());
+    cached_for(config, agy, &format!("models-{route:016x}"))
 }
 
 /// For when agy refuses a model that the kept list may still hold.
 pub fn forget(config: &Config, agy: &Path) {
-    cached_for(config, agy, "models").forget();
+    kept(config, agy).forget();
 }
 
 /// Call it only after `list` succeeded: signed out, this request starts a sign-in.

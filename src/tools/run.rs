@@ -11,7 +11,7 @@ use crate::util::error::{Reason, Result, invalid};
 use std::slice;
 
 pub fn run(call: &Call) -> Result<Reply> {
-    let spec = describe(call, thread(call)?)?;
+    let spec = described(call)?;
     start_and_wait(call, &spec, call.args.required("prompt"), call.args.number("timeout_seconds"))
 }
 
@@ -23,7 +23,7 @@ pub fn follow_up(call: &Call) -> Result<Reply> {
 }
 
 pub fn start(call: &Call) -> Result<Reply> {
-    start_and_wait(call, &describe(call, thread(call)?)?, call.args.required("prompt"), Some(0))
+    start_and_wait(call, &described(call)?, call.args.required("prompt"), Some(0))
 }
 
 pub fn execute(call: &Call) -> Result<Reply> {
@@ -35,16 +35,29 @@ pub fn execute(call: &Call) -> Result<Reply> {
         // The effort is part of the model's id, and agy's default model may not take one.
         let effort = spec.effort.take();
         call.caller.progress.inspect(|tell| tell("choosing a model"));
-        spec.model =
-            models::newest_flash(call.config, &spec.agy.path, effort.as_deref().unwrap_or("high"));
-        if let Some(effort) = effort.filter(|_| spec.model.is_none()) {
-            spec.warnings.push(format!(
-                "No Gemini Flash at effort {effort} was found in the account's list, so \
-                 agy's default model is used."
-            ));
+        let wanted = effort.as_deref().unwrap_or("high");
+        match models::newest_fast(call.config, &spec.agy.path, wanted) {
+            Ok(model) => spec.model = Some(model),
+            Err(why) if effort.is_some() => spec.warnings.push(format!(
+                "effort {wanted} had no effect, because {why}; agy's default model is used. To \
+                 choose, give a model from antigravity_models."
+            )),
+            Err(_) => {}
         }
     }
     start_and_wait(call, &spec, call.args.required("task"), None)
+}
+
+/// A new effort replaces the one in an inherited model's id.
+fn described(call: &Call) -> Result<Spec> {
+    let mut spec = describe(call, thread(call)?)?;
+    if call.args.text("model").is_none()
+        && let Some((model, effort)) = spec.model.as_ref().zip(spec.effort.as_ref())
+        && let Some(base) = models::without_other_effort(model, effort)
+    {
+        spec.model = Some(base.into());
+    }
+    Ok(spec)
 }
 
 fn start_and_wait(call: &Call, spec: &Spec, prompt: &str, wait: Option<u64>) -> Result<Reply> {

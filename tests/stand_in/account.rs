@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::flags::Flags;
 use crate::session::Session;
-use crate::{die, script, version};
+use crate::{die, script};
 
 /// Out of order, and with 3.10 after 3.9, so that "the newest Flash" takes a real comparison.
 const MODELS: &[(&str, &str)] = &[
@@ -19,6 +19,13 @@ const MODELS: &[(&str, &str)] = &[
     ("claude-sonnet-4-6", "Claude Sonnet 4.6 (Thinking)"),
 ];
 
+fn models() -> Vec<(String, String)> {
+    match env::var("STAND_IN_MODEL_IDS").or_else(|_| env::var("AGY_LLM_GATEWAY_MODELS")) {
+        Ok(ids) => ids.split(',').map(|id| (id.into(), id.into())).collect(),
+        Err(_) => MODELS.iter().map(|&(id, label)| (id.into(), label.into())).collect(),
+    }
+}
+
 fn signed_out() -> bool {
     env::var_os("STAND_IN_SIGNED_OUT").is_some()
 }
@@ -30,15 +37,15 @@ pub fn admit(flags: &Flags) -> Result<(), String> {
         return Err("authentication failed or timed out".into());
     }
     let (model, effort) = (flags.get("model").unwrap_or(""), flags.get("effort").unwrap_or(""));
-    let offered = MODELS.iter().any(|&(id, label)| {
-        let (base, level) = id.rsplit_once('-').unwrap();
-        (model.is_empty() || [id, label, base].contains(&model))
+    let offered = models().iter().any(|(id, label)| {
+        let (base, level) = id.rsplit_once('-').unwrap_or((id, ""));
+        (model.is_empty() || [id.as_str(), label, base].contains(&model))
             && (effort.is_empty() || effort == level)
     });
     if offered {
         return Ok(());
     }
-    let labels: String = MODELS.iter().map(|(_, label)| format!("\n  {label}")).collect();
+    let labels: String = models().iter().map(|(_, label)| format!("\n  {label}")).collect();
     Err(format!(
         "invalid model selection (--model {model:?} --effort {effort:?}): not offered\nAvailable models:{labels}"
     ))
@@ -50,21 +57,13 @@ pub fn list_models(session: &mut Session) {
     } else if signed_out() {
         die(1, "Error: Please sign in to view available models.");
     }
-    // Old versions hang on an open stdin, and would swallow a client's requests.
+    // An agy that read its stdin would swallow a client's requests.
     let swallowed = io::read_to_string(io::stdin()).unwrap_or_default();
     session.record.set("stdin", swallowed.into());
     eprintln!("Fetching available models...");
-    let line = |(id, label): &(&str, &str)| match version() {
-        version if version >= (1, 1, 11) => format!("{id}\t{label}\n"),
-        version if version >= (1, 1, 5) => format!("{id}\n"),
-        _ => format!("{label}\n"),
-    };
-    let text: String = MODELS.iter().map(line).collect();
-    if version() < (1, 1, 12) {
-        return print!("{text}");
-    }
+    let text: String = models().iter().map(|(id, label)| format!("{id}\t{label}\n")).collect();
     let models: Vec<Value> =
-        MODELS.iter().map(|(id, label)| json!({"id": id, "label": label})).collect();
+        models().iter().map(|(id, label)| json!({"id": id, "label": label})).collect();
     answer(session, "models", text, json!({"models": models}));
 }
 
