@@ -55,15 +55,17 @@ fn edit_is_the_default_and_may_write_its_directories_but_not_git() {
 }
 
 #[test]
-fn edit_is_denied_the_jobs_folder_and_the_credentials_that_exist() {
+fn read_and_edit_are_denied_the_jobs_folder_and_the_credentials_that_exist() {
     let (world, server) = setup();
     let token = "home/.gemini/antigravity-cli/antigravity-oauth-token";
     let secrets = [world.dir("home/.ssh"), world.dir("home/.config/gh"), world.write(token, "")];
-    let agy = world.agy(&server.run(plain!()));
-    for path in secrets.iter().chain([&world.jobs]) {
-        agy.assert_rules("deny", &[&reading(path)]);
+    for read_only in [true, false] {
+        let agy = world.agy(&server.run(plain!("read_only": read_only)));
+        for path in secrets.iter().chain([&world.jobs]) {
+            agy.assert_rules("deny", &[&reading(path)]);
+        }
+        assert!(!agy.rules("deny").concat().contains(".aws"));
     }
-    assert!(!agy.rules("deny").concat().contains(".aws"));
 }
 
 #[test]

@@ -95,7 +95,6 @@ impl Permissions<'_> {
             add(&mut allow, READ, &readable);
             deny.push("write_file(*)".into());
             add(&mut deny, WRITE, &readable);
-            add(&mut deny, READ, &those_in(&secrets, &readable));
             self.deny_beyond_reading(&mut deny, &readable);
         } else {
             allow.push("read_file(*)".into());
@@ -103,9 +102,10 @@ impl Permissions<'_> {
             let mut git = around(self.git_paths(), &dirs);
             git.extend(dirs.iter().map(|dir| dir.join(".git")));
             add(&mut deny, WRITE, &borrowed(&git));
-            add(&mut deny, READ, &borrowed(&secrets));
             add(&mut deny, WRITE, &those_in(&secrets, &dirs));
         }
+        // At read too, since the sandbox shows build caches, and `~/.cargo` holds a token.
+        add(&mut deny, READ, &borrowed(&secrets));
         let spared = [dirs, vec![self.original]].concat();
         add(&mut deny, WRITE, &borrowed(&programs::paths(self.agy, self.home, &spared)));
         if !self.runs_commands() {
