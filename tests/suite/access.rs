@@ -138,6 +138,7 @@ fn read_only_is_refused_together_with_wider_access() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore)]
 fn git_can_read_its_directories_from_any_work_tree_and_write_them_from_none() {
     let (world, server) = repository(json!([["write", "sub/a", ""], ["write", ".gitignore", ""]]));
     for words in [

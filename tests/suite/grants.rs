@@ -121,8 +121,10 @@ fn read_is_refused_only_where_denying_cannot_work() {
         refusal.mentions("message", format!("{rule} in {file}"));
         server.run(plain!()).succeeded();
     }
-    share(&world, json!({"allow": ["read_file(*)"]}));
-    doctor(&server).finds("agy_grants", "read_file(*)", "Narrow");
+    share(&world, json!({"allow": ["read_file(*)", "command(make)"]}));
+    doctor(&server)
+        .finds("agy_grants", "read_file(*)", "Narrow")
+        .mentions("checks", "command(make)");
     share(&world, json!({"allow": ["write_file(*)", "read_file(/usr)", "mcp(a/b)"]}));
     let tries = [["write", "a", "denied"], ["read", "a", "allowed"], ["read", "/usr", "allowed"]];
     world.judge(&server, read(), &tries);

@@ -1,6 +1,6 @@
 //! The rules and hooks that the user has saved in agy, and what they do to jobs.
 
-use super::{Finding, problem};
+use super::{Finding, Problem, problem};
 use crate::agy::install::sandbox_works;
 use crate::agy::settings::rule::{List, READ, Rule, Scope};
 use crate::agy::settings::{UserSettings, approving_hooks};
@@ -30,7 +30,6 @@ pub fn settings(config: &Arc<Config>) -> Finding {
 pub fn grants(config: &Arc<Config>) -> Finding {
     let user = UserSettings::read(&config.home)
         .map_err(|_| problem("Not checked: agy's settings cannot be read.", "See agy_settings."))?;
-    user.rules.iter().try_for_each(|rule| rule.check_for_reading(&config.home))?;
     let asks = named(&user, &|rule| rule.list == List::Ask).map_or(String::new(), |rules| {
         format!(" These ask, which ends an edit job's turn even with allow_commands: {rules}.")
     });
@@ -38,12 +37,20 @@ pub fn grants(config: &Arc<Config>) -> Finding {
     let widens = |rule: &Rule| {
         rule.is_grant() && ![READ, "read_url", "execute_url", "mcp"].contains(&rule.action())
     };
-    match named(&user, &widens) {
-        None => Ok(format!("agy's shared and project grants add nothing to a job.{asks}")),
-        Some(rules) => Err(problem(
-            format!("Edit jobs also get these grants, which read jobs deny: {rules}.{asks}"),
+    let grants = named(&user, &widens)
+        .map(|rules| format!("Edit jobs also get these grants, which read jobs deny: {rules}."));
+    let for_reading = user.rules.iter().try_for_each(|rule| rule.check_for_reading(&config.home));
+    match (for_reading.map_err(Problem::from), grants) {
+        (Err(Problem { detail, fix }), grants) => {
+            Err(problem(format!("{detail} {}{asks}", grants.unwrap_or_default()).trim_end(), fix))
+        }
+        (Ok(()), Some(grants)) => Err(problem(
+            grants + &asks,
             "Remove those that jobs should not have. A granted command may leave the sandbox.",
         )),
+        (Ok(()), None) => {
+            Ok(format!("agy's shared and project grants add nothing to a job.{asks}"))
+        }
     }
 }
 
