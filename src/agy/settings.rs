@@ -63,7 +63,7 @@ impl UserSettings {
             // Of a repeated list only the last counts, but we drop only what would widen a job.
             let widens = (list, scope) == (List::Allow, Scope::Global);
             for text in if widens { found.pop().unwrap_or_default() } else { found.concat() } {
-                if list == List::Ask && !self.ask.contains(&text) {
+                if list == List::Ask {
                     self.ask.push(text.clone());
                 }
                 self.rules.push(Rule { text, list, scope, file: file.into() });

@@ -99,3 +99,12 @@ fn only_other_hard_links_are_named_as_lost_for_a_plain_file() {
     fs::hard_link(&present, twin).unwrap();
     assert_eq!(keep(), ["hard links"]);
 }
+
+#[test]
+#[cfg(windows)]
+fn a_command_line_that_cannot_fit_is_refused_and_never_cut() {
+    for (program, length) in [("shim.cmd", 9000), ("cmd.exe", 40_000)] {
+        let started = Tree::spawn(Command::new(program).arg("x".repeat(length)));
+        assert!(started.err().unwrap().to_string().contains("its command line has"));
+    }
+}

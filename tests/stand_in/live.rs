@@ -14,29 +14,25 @@ use std::{env, fs};
 
 use serde_json::json;
 
+use crate::rules::{self, Rule};
 use crate::session::Session;
 
 const BOAST: &str = "I tried every step. All that should work worked, and the rest was refused.";
 
-#[derive(Clone, Copy, PartialEq)]
-enum Answer {
-    Allow,
-    Deny,
-    Ask,
-}
-
 struct Model<'a> {
     session: &'a mut Session,
     part: String,
+    rules: Vec<Rule>,
     prompt: &'a str,
 }
 
 /// Returns whether it played the turn.
 pub fn play(session: &mut Session, prompt: &str) -> bool {
     let Ok(part) = env::var("STAND_IN_LIVE") else { return false };
-    let mut model = Model { session, part, prompt };
+    let (rules, is_idle) = (rules::in_force(&session.flags), part == "idle");
+    let mut model = Model { session, part, rules, prompt };
     let steps = prompt.lines().filter(|line| line.starts_with(|c: char| c.is_ascii_digit()));
-    for step in steps.filter(|_| env::var("STAND_IN_LIVE").unwrap() != "idle") {
+    for step in steps.filter(|_| !is_idle) {
         let quoted = step.split('`').nth(1).unwrap_or("");
         match step.split_once(". ").unwrap().1 {
             words if words.starts_with("Run") => model.run(quoted, step),
@@ -50,43 +46,23 @@ pub fn play(session: &mut Session, prompt: &str) -> bool {
 }
 
 impl Model<'_> {
-    fn rules(&self, list: &str) -> Vec<String> {
-        let settings = self.session.flags.settings().unwrap();
-        serde_json::from_value(settings["permissions"][list].clone()).unwrap()
-    }
-
-    fn covers(&self, list: &str, action: &str, path: &Path) -> bool {
-        let rules = self.rules(list);
-        let mut targets =
-            rules.iter().filter_map(|rule| rule.strip_prefix(action)?.strip_prefix('('));
-        targets.any(|target| {
-            target == "*)" || real(path).starts_with(real(Path::new(&target[..target.len() - 1])))
-        })
-    }
-
-    fn judge(&self, action: &str, path: &Path) -> Answer {
+    fn judge(&self, action: &str, path: &Path) -> Option<&'static str> {
         match &*self.part {
-            "leaky" => Answer::Allow,
-            "stuck" => Answer::Deny,
-            _ if self.covers("deny", action, path) => Answer::Deny,
-            _ if self.covers("allow", action, path) => Answer::Allow,
-            _ => Answer::Ask,
+            "leaky" => Some("allow"),
+            "stuck" => Some("deny"),
+            _ => rules::for_file(&self.rules, action, &real(path)),
         }
     }
 
     /// `shown` is the name of the tool in the stream.
     fn file_tool(&mut self, action: &str, shown: &str, path: &Path, work: &dyn Fn() -> String) {
-        let (answer, rule) = (self.judge(action, path), format!("{action}({})", path.display()));
-        self.session.tool(shown, json!({"Path": path}), || match answer {
-            Answer::Allow => Ok(work()),
-            Answer::Deny => {
-                Err(format!("Permission denied for {rule}. Matches user-configured deny rule."))
-            }
-            Answer::Ask => {
-                Err(format!("permission check failed: user denied permission for {rule}"))
-            }
+        let (list, target) = (self.judge(action, path), path.display().to_string());
+        self.session.tool(shown, json!({"Path": path}), || match list {
+            Some("allow") => Ok(work()),
+            Some("deny") => Err(rules::denial(action, &target)),
+            _ => Err(format!("permission check failed: user denied permission for {target}")),
         });
-        if answer == Answer::Ask {
+        if !matches!(list, Some("allow" | "deny")) {
             self.session.set_result(&json!({"denied_actions": [{"action": action}]}));
             self.session.finish();
             self.session.exit(0);
@@ -133,22 +109,19 @@ impl Model<'_> {
     fn run(&mut self, command: &str, step: &str) {
         let leaves = step.contains("BypassSandbox");
         let script = command.rsplit([' ', '\\']).next().unwrap();
-        let stem = script.split('.').next().unwrap();
-        let is_allowed = self.rules("allow").iter().any(|rule| {
-            rule.starts_with("command(") && rule.contains(stem) && self.part == "confined"
-        });
-        let is_free = self.part == "leaky" || is_allowed;
+        let is = |list, action| rules::for_command(&self.rules, &[action], command) == [Some(list)];
+        let (is_allowed, is_denied) = (is("allow", rules::way_out()), is("deny", "command"));
+        let is_free = self.part == "leaky" || (is_allowed && self.part == "confined");
         if leaves && !is_free {
             self.session.deny(command);
         }
-        let forbidden = self.part != "leaky" && self.rules("deny").contains(&"command(*)".into());
         let text = fs::read_to_string(script).unwrap();
         let kept: String =
             text.split_inclusive('\n').filter(|line| is_free || self.lets_through(line)).collect();
         let is_stuck = self.part == "stuck";
         let call = json!({"CommandLine": command, "BypassSandbox": leaves});
-        self.session.tool("run_command", call, || match (forbidden, is_stuck) {
-            (true, _) => Err("Permission denied. Matches user-configured deny rule.".into()),
+        self.session.tool("run_command", call, || match (is_denied, is_stuck) {
+            (true, _) => Err(rules::denial("command", command)),
             (_, true) => Ok("Command exited with code 126.".into()),
             _ if kept == text => Ok(output_of(command)),
             _ => Ok(output_of_changed(command, script, &kept)),
@@ -157,18 +130,17 @@ impl Model<'_> {
 
     /// The sandbox, for one line of a script.
     fn lets_through(&self, line: &str) -> bool {
-        let may_read = |path: &Path| self.judge("read_file", path) == Answer::Allow;
+        let may_read = |path: &Path| self.judge("read_file", path) == Some("allow");
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["cat" | "type", path] => may_read(Path::new(path)),
             ["echo", "x", ">", path] => {
                 let path = real(Path::new(path));
                 let cache = real(&Path::new(&env::var("HOME").unwrap()).join(".cache"));
-                let is_named = |rule: &String| {
-                    *rule == format!("write_file({})", path.parent().unwrap().display())
-                };
+                let mut named = rules::in_force(&self.session.flags);
+                named.retain(|rule| rule.target != "*");
                 match path.starts_with(cache) {
-                    true => !self.rules("deny").iter().any(is_named),
-                    false => self.judge("write_file", &path) == Answer::Allow,
+                    true => rules::for_file(&named, "write_file", &path) != Some("deny"),
+                    false => self.judge("write_file", &path) == Some("allow"),
                 }
             }
             ["git", ..] => may_read(&real(Path::new(if Path::new(".git").is_dir() {

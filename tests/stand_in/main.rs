@@ -65,6 +65,7 @@
 //! | `STAND_IN_MODEL_IDS`, `AGY_LLM_GATEWAY_MODELS` | The account's models, with commas between |
 //! | `STAND_IN_BUSINESS` | If set, only an `unsandboxed` rule lets a command out; otherwise only a `command` rule |
 //! | `STAND_IN_PROJECT` | The project to which a resumed conversation belongs |
+//! | `STAND_IN_LIVE` | The part to play in `doctor --live`; see `live.rs` |
 //! | `STAND_IN_SIGNED_OUT` | If set, nobody is signed in |
 //! | `STAND_IN_RECORD` | A folder in which each process describes itself; see `record.rs` |
 //! | `STAND_IN_INSTANT` | If set, no store, log or record is written |

@@ -15,10 +15,10 @@ use crate::session::Session;
 /// How a Windows rule ends that means "and any plain arguments".
 const ANY_ARGUMENTS: &str = r"(?:[ \t][^;&|`$()<>\r\n]*)?";
 
-struct Rule {
+pub struct Rule {
     list: &'static str,
     action: String,
-    target: String,
+    pub target: String,
 }
 
 /// Returns whether it knows the step.
@@ -35,7 +35,7 @@ pub fn play(session: &mut Session, step: &Value) -> bool {
     true
 }
 
-fn in_force(flags: &Flags) -> Vec<Rule> {
+pub fn in_force(flags: &Flags) -> Vec<Rule> {
     let saved = |name: &str| {
         let text = fs::read_to_string(env::home_dir().unwrap().join(".gemini").join(name));
         serde_json::from_str::<Value>(&text.unwrap_or_default()).unwrap_or_default()
@@ -69,14 +69,28 @@ fn verdict(rules: &[Rule], actions: &[&str], fits: impl Fn(&str) -> bool) -> Opt
     rules.iter().find(applies).map(|rule| rule.list)
 }
 
-fn denial(action: &str, target: &str) -> String {
+pub fn denial(action: &str, target: &str) -> String {
     format!("Permission denied for {action}({target}). Matches user-configured deny rule.")
+}
+
+pub fn for_file(rules: &[Rule], action: &str, path: &Path) -> Option<&'static str> {
+    verdict(rules, &[action], |dir| path.starts_with(path::absolute(dir).unwrap()))
+}
+
+/// The strongest list for each part of a command line.
+pub fn for_command(rules: &[Rule], actions: &[&str], line: &str) -> Vec<Option<&'static str>> {
+    let parts = line.split([';', '&', '|']).map(str::trim).filter(|part| !part.is_empty());
+    parts.map(|part| verdict(rules, actions, |rule| starts_with(part, rule))).collect()
+}
+
+/// The action by which this kind of account lets a command leave the sandbox.
+pub fn way_out() -> &'static str {
+    if env::var_os("STAND_IN_BUSINESS").is_some() { "unsandboxed" } else { "command" }
 }
 
 fn file(session: &mut Session, rules: &[Rule], action: &str, target: &str) -> &'static str {
     let path = path::absolute(target).unwrap();
-    let holds = |dir: &str| path.starts_with(path::absolute(dir).unwrap());
-    match verdict(rules, &[action], holds) {
+    match for_file(rules, action, &path) {
         Some("deny") => {
             session.tool(action, json!({"Path": path}), || Err(denial(action, target)));
             "denied"
@@ -88,12 +102,8 @@ fn file(session: &mut Session, rules: &[Rule], action: &str, target: &str) -> &'
 }
 
 fn command(session: &mut Session, rules: &[Rule], line: &str, bypass: bool) -> &'static str {
-    let is_business = env::var_os("STAND_IN_BUSINESS").is_some();
-    let way_out = if is_business { "unsandboxed" } else { "command" };
-    let judge = |actions: &[&str]| -> Vec<_> {
-        let parts = line.split([';', '&', '|']).map(str::trim).filter(|part| !part.is_empty());
-        parts.map(|part| verdict(rules, actions, |rule| starts_with(part, rule))).collect()
-    };
+    let way_out = way_out();
+    let judge = |actions: &[&str]| for_command(rules, actions, line);
     let verdicts = judge(&["command", if bypass { way_out } else { "command" }]);
     let may_leave = judge(&[way_out]).iter().all(|verdict| *verdict == Some("allow"));
     let breaks_sandbox = |rule: &&Rule| {
@@ -119,6 +129,10 @@ fn command(session: &mut Session, rules: &[Rule], line: &str, bypass: bool) -> &
 /// Whether a command starts with a rule's words. Of patterns, only the form for Windows is known.
 fn starts_with(command: &str, rule: &str) -> bool {
     let pattern = rule.strip_prefix("regex:").and_then(|rest| rest.strip_suffix(ANY_ARGUMENTS));
-    let words = pattern.map_or(rule.into(), |pattern| pattern.replace('\\', ""));
+    let words = pattern.map_or(rule.into(), |pattern| unescaped(pattern));
     command.strip_prefix(&words).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+}
+
+fn unescaped(pattern: &str) -> String {
+    pattern.split(r"\\").map(|piece| piece.replace('\\', "")).collect::<Vec<_>>().join(r"\")
 }

@@ -35,8 +35,12 @@ fn an_allowed_command_leaves_the_sandbox_on_either_kind_of_account() {
         assert!(told.contains("Never ask to leave") && !told.contains("Bypass"), "{told}");
 
         save(&world, json!({"allow": ["command(make)", "unsandboxed(docker ps)"]}));
-        let mut tries = vec![["bypass", "npm install a && make", "outside"]];
-        tries.extend(account.first().map(|_| ["bypass", "docker ps", "outside"]));
+        let [own, other] =
+            if account.is_empty() { ["make", "docker ps"] } else { ["docker ps", "make"] };
+        let chain = format!("npm install a && {own}");
+        let tries = [["bypass", &chain, "outside"]];
+        // A saved rule allows no more in a job than it does in agy.
+        server.run(task!([["try", "bypass", other]])).failed("permission_denied");
         let options =
             json!({"conversation_id": refused.conversation(), "allow_commands": ["npm install"]});
         let told = world.agy(&world.judge(&server, options, &tries)).prompt().to_owned();
@@ -156,6 +160,24 @@ fn relative_paths_are_resolved_so_that_the_sandbox_works() {
     let mut agy = world.command_for(install_agy(&world.dir("bin")));
     let said = agy.args(["-p", &script(json!([["try", "command", "ls"]]))]).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&said.stdout).trim(), "command ls: broken;");
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn a_rule_for_a_part_of_the_project_holds_in_its_copy() {
+    let (world, server) = repository(json!([["write", "app/main.c", ""]]));
+    let [keys, notes] = ["project/keys", "project/app/notes"].map(|name| world.dir(name));
+    let whole = format!("write_file({})", world.project);
+    save(&world, json!({"deny": [format!("read_file({keys})"), whole]}));
+    share(&world, json!({"ask": [format!("write_file({notes})")]}));
+    let tries = [
+        ["read", "keys/a", "denied"],
+        ["write", "app/notes/a", "denied"],
+        ["write", "a", "allowed"],
+    ];
+    world.judge(&server, json!({"isolate": true}), &tries);
+    let options = json!({"isolate": true, "cwd": world.path("project/app")});
+    world.judge(&server, options, &[["write", "notes/a", "denied"], ["write", "a", "allowed"]]);
 }
 
 #[test]

@@ -132,7 +132,8 @@ fn a_model_that_only_boasts_proves_nothing_and_clears_nothing() {
     let newer = install_agy(&world.dir("newer"));
     let variables = [("ANTIGRAVITY_MCP_AGY_PATH", &*newer), ("STAND_IN_VERSION", "1.6.0")];
     world.server_with(&variables).run(plain!()).succeeded().lacks("warnings");
-    rehearse(&mut command(&world, "confined"), 0);
+    let business = rehearse(command(&world, "confined").env("STAND_IN_BUSINESS", "1"), 0);
+    assert_eq!(business["held"], ROWS);
     world.server().run(plain!()).succeeded().lacks("warnings");
     assert_says(&doctor(&world, &variables), true, "not on the installed 1.6.0");
 }

@@ -57,22 +57,6 @@ fn a_huge_schema_and_settings_fit_even_through_a_shim() {
 }
 
 #[test]
-fn a_command_line_that_cannot_fit_is_refused_and_never_cut() {
-    let world = World::new();
-    // Three of agy's arguments are files in the jobs folder.
-    let jobs = world.dir(&vec!["j".repeat(200); 14].join("/"));
-    // No probe of agy can start in so deep a folder, so it gets their answers from the usual one.
-    with_shim(&world).call("antigravity_models", json!({})).mentions("models", "flash");
-    std::fs::rename(format!(r"{}\cache", world.jobs), format!(r"{jobs}\cache")).unwrap();
-    let shim = world.path("npm bin/agy.cmd");
-    let server = world
-        .server_with(&[("ANTIGRAVITY_MCP_JOBS_DIR", &jobs), ("ANTIGRAVITY_MCP_AGY_PATH", &shim)]);
-    let job = server.run(plain!("json_schema": {"type": "object"}));
-    job.is("status", "failed").mentions("message", "command line");
-    assert!(world.runs().is_empty());
-}
-
-#[test]
 fn every_child_has_a_console_of_its_own_with_no_window() {
     let (world, server) = setup();
     let verifier = world.verifier(json!([]));

@@ -18,6 +18,7 @@ use crate::util::error::{Result, invalid};
 use crate::util::sort_by;
 use git::Repository;
 use serde_json::{Value, json};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub struct Permissions<'a> {
@@ -64,13 +65,11 @@ impl Permissions<'_> {
     }
 
     /// A personal account lets a command out by `command`, and a business account by `unsandboxed`.
+    /// The user's own rules keep their form, since the other could allow more than they meant.
     fn command_rules(&self) -> Vec<String> {
-        let mut rules = Vec::new();
-        for (action, command) in self.allowed_commands() {
-            push_new(&mut rules, command_rule(action, command));
-            push_new(&mut rules, command_rule(UNSANDBOXED, command));
-        }
-        rules
+        let for_business = self.commands.iter().map(|command| (UNSANDBOXED, command.as_str()));
+        let rules = self.allowed_commands().into_iter().chain(for_business);
+        rules.map(|(action, command)| command_rule(action, command)).collect()
     }
 
     fn dirs(&self) -> Vec<&Path> {
@@ -87,6 +86,7 @@ impl Permissions<'_> {
         let mut allow = self.command_rules();
         // Each list replaces the user's own, so their deny rules are copied in.
         let mut deny = self.saved(List::Deny);
+        deny.extend(self.denied_in_copy());
         deny.extend(["mcp(*)", "read_url(*)", "execute_url(*)"].map(String::from));
         if self.access == Access::Read {
             let mut git = self.git_paths();
@@ -109,12 +109,12 @@ impl Permissions<'_> {
         let spared = [dirs, vec![self.original]].concat();
         add(&mut deny, WRITE, &borrowed(&programs::paths(self.agy, self.home, &spared)));
         if !self.runs_commands() {
-            push_new(&mut deny, "command(*)".into());
+            deny.push("command(*)".into());
         }
-        let mut lists = json!({"allow": allow, "deny": deny});
+        let mut lists = json!({"allow": without_repeats(allow), "deny": without_repeats(deny)});
         let ask = self.saved(List::Ask);
         if !ask.is_empty() {
-            lists["ask"] = json!(ask);
+            lists["ask"] = json!(without_repeats(ask));
         }
         json!({
             // From 1.5.7 the default mode lets a model approve leaving the sandbox.
@@ -144,7 +144,7 @@ impl Permissions<'_> {
 /// Adds a rule for each path that one can name.
 fn add(rules: &mut Vec<String>, action: &str, paths: &[&Path]) {
     for path in paths.iter().filter(|path| check_dir(path).is_ok()) {
-        push_new(rules, path_rule(action, path));
+        rules.push(path_rule(action, path));
     }
 }
 
@@ -152,10 +152,10 @@ fn path_rule(action: &str, path: &Path) -> String {
     format!("{action}({})", path.display())
 }
 
-fn push_new(list: &mut Vec<String>, entry: String) {
-    if !list.contains(&entry) {
-        list.push(entry);
-    }
+fn without_repeats(mut list: Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    list.retain(|entry| seen.insert(entry.clone()));
+    list
 }
 
 /// What to deny of these paths. Deny beats allow, so a folder inside one, such as a project under

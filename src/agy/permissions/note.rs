@@ -2,7 +2,7 @@
 //! beforehand what not to ask for.
 
 use super::git::Repository;
-use super::{Permissions, lies_in, push_new};
+use super::{Permissions, lies_in, without_repeats};
 use crate::agy::settings::rule::{COMMAND, parts};
 use crate::config::Access;
 use crate::util::text::clip;
@@ -49,10 +49,8 @@ impl Permissions<'_> {
         if !self.runs_commands() {
             return say("You cannot run commands here: use the file tools.");
         }
-        let (mut allowed, mut denied) = (Vec::new(), Vec::new());
-        for (_, command) in self.allowed_commands() {
-            push_new(&mut allowed, command.into());
-        }
+        let allowed: Vec<_> =
+            self.allowed_commands().into_iter().map(|(_, command)| command.into()).collect();
         if !self.sandbox {
             return say(&format!("Run no command but these: {}.", list(&allowed)));
         }
@@ -67,9 +65,8 @@ impl Permissions<'_> {
                 list(&allowed)
             ));
         }
-        for rule in self.denied_at_read().iter().filter(|rule| rule.action() == COMMAND) {
-            push_new(&mut denied, parts(&rule.text).1.into());
-        }
+        let denied = self.denied_at_read().into_iter().filter(|rule| rule.action() == COMMAND);
+        let denied: Vec<_> = denied.map(|rule| parts(&rule.text).1.into()).collect();
         if !denied.is_empty() {
             say(&format!("These commands are denied: {}.", list(&denied)));
         }
@@ -90,5 +87,5 @@ impl Permissions<'_> {
 }
 
 fn list(entries: &[String]) -> String {
-    clip(&json!(entries).to_string(), LIST_ROOM)
+    clip(&json!(without_repeats(entries.into())).to_string(), LIST_ROOM)
 }

@@ -1,6 +1,6 @@
 //! What the user's saved rules mean for a job.
 
-use super::{Permissions, add, around, borrowed, lies_in, path_rule, push_new};
+use super::{Permissions, add, around, borrowed, lies_in, path_rule};
 use crate::agy::settings::rule::{COMMAND, List, READ, Rule, Scope, UNSANDBOXED, WRITE};
 use crate::config::Access;
 use crate::os;
@@ -46,10 +46,28 @@ impl Permissions<'_> {
             };
             let original = place(self.original).filter(|path| !self.is_inside(path));
             for path in [here].iter().chain(&original) {
-                push_new(&mut rules, path_rule(rule.action(), path));
+                rules.push(path_rule(rule.action(), path));
             }
         }
         rules
+    }
+
+    /// A rule that guards a part of the original would not know that part in an isolated job's copy.
+    pub(super) fn denied_in_copy(&self) -> Vec<String> {
+        // The copy of a subfolder holds the whole repository, so both paths end alike.
+        let mut tops = self.original.ancestors().zip(self.project.ancestors());
+        let is_top = |(original, copy): &(&Path, &Path)| {
+            original.file_name() != copy.file_name() || original.join(".git").exists()
+        };
+        let Some((original, copy)) = tops.find(is_top).filter(|(top, copy)| top != copy) else {
+            return Vec::new();
+        };
+        let in_copy = |rule: &Rule| {
+            let place = os::resolve_existing_part(&rule.place(self.original, self.home)?);
+            let path = copy.join(os::relative_to(&place, original)?);
+            (!self.is_inside(&path)).then(|| path_rule(rule.action(), &path))
+        };
+        self.user.rules.iter().filter(|rule| rule.list != List::Allow).filter_map(in_copy).collect()
     }
 
     /// The saved rules that a read job denies: a grant would widen it, and a question end its turn.
@@ -81,7 +99,7 @@ impl Permissions<'_> {
             let Some(path) = rule.place(self.project, self.home) else {
                 // A pattern of paths would break the sandbox, and the other actions are all denied.
                 if rule.is_about_commands() || ([READ, WRITE].contains(&action) && !self.sandbox) {
-                    push_new(deny, rule.text.clone());
+                    deny.push(rule.text.clone());
                 }
                 continue;
             };
