@@ -1,11 +1,14 @@
 //! One line of agy's `stream-json` output. Unknown events and values are skipped.
 
+use super::phrases;
 use crate::util::json::json_struct;
 use crate::util::raw_json::{self, Raw};
 use crate::util::text;
 
 /// A longer line is skipped.
 pub const MAX_LINE: usize = 16 << 20;
+/// How much of an error is kept. The wait that it asks for can come at its end.
+pub const MAX_ERROR: usize = 4000;
 
 json_struct! {
     #[derive(Copy, Default)]
@@ -51,7 +54,12 @@ impl Usage {
 }
 
 pub enum Event {
-    Init { conversation: Option<String>, model: Option<String> },
+    Init {
+        conversation: Option<String>,
+        model: Option<String>,
+        /// Whether agy approves every request by itself.
+        approves_all: bool,
+    },
     Step(Step),
     Result(Ending),
 }
@@ -85,7 +93,12 @@ pub enum StepKind {
         text: Option<String>,
     },
     Tool(Tool),
-    Subagent,
+    /// It opens as a tool step. Its own steps are not streamed.
+    Subagent {
+        launched: bool,
+    },
+    /// A subagent's report, or a notice from a hook or a resume.
+    SystemMessage,
     ErrorMessage,
     /// Written by agy after an answer; it does not make that answer unfinished.
     Bookkeeping,
@@ -99,6 +112,8 @@ pub struct Tool {
     pub target: String,
     pub error: Option<String>,
     pub has_output: bool,
+    /// What agy said, if this is a command that its sandbox could not start.
+    pub sandbox_error: Option<String>,
 }
 
 impl Tool {
@@ -123,6 +138,11 @@ impl Tool {
         self.name == "run_command"
     }
 
+    /// Whether it only hands in the value for a schema.
+    pub fn finishes(&self) -> bool {
+        self.name == "finish"
+    }
+
     pub fn describe(&self) -> String {
         text::excerpt(&format!("{} {}", self.name, text::head(&self.target, 400)), 300)
     }
@@ -139,6 +159,8 @@ pub struct Ending {
     pub denied_actions: Vec<String>,
     /// As JSON text.
     pub structured_output: Option<String>,
+    /// Whether it answers one of agy's slash commands, for which no model is called.
+    pub is_listing: bool,
     pub num_turns: Option<u64>,
     pub usage: Option<Usage>,
 }
@@ -151,6 +173,7 @@ pub fn parse(line: &[u8]) -> Option<Event> {
         "init" => Some(Event::Init {
             conversation: short(conversation),
             model: short(init.field("model")),
+            approves_all: init.field("permission_mode").word() == "always-proceed",
         }),
         "step_update" => update.json().map(|_| Event::Step(step(update))),
         "result" => ending(result.json()?),
@@ -165,13 +188,14 @@ fn short(value: Raw) -> Option<String> {
 }
 
 fn step(step: Raw) -> Step {
-    let [index, state, kind, delta, tool_name, tool_info, usage] = step.fields([
+    let [index, state, kind, delta, tool_name, tool_info, subagents, usage] = step.fields([
         "step_index",
         "state",
         "step_type",
         "text_delta",
         "tool_name",
         "tool_info",
+        "subagent_info",
         "usage",
     ]);
     let state = match state.word() {
@@ -182,7 +206,11 @@ fn step(step: Raw) -> Step {
     let kind = match kind.word() {
         "agent_response" => StepKind::Response { text: delta.text() },
         "tool" => StepKind::Tool(tool(tool_name, tool_info)),
-        "subagent" => StepKind::Subagent,
+        "subagent" => StepKind::Subagent {
+            launched: state == State::Done
+                && subagents.field("subagents").objects().next().is_some(),
+        },
+        "system_message" => StepKind::SystemMessage,
         "error_message" => StepKind::ErrorMessage,
         "checkpoint" | "finish" => StepKind::Bookkeeping,
         _ => StepKind::Other,
@@ -206,12 +234,27 @@ fn tool(name: Raw, info: Raw) -> Tool {
         "ToolName",
     ]);
     let target = targets.into_iter().find_map(Raw::text).unwrap_or_default();
-    Tool {
+    let mut tool = Tool {
         name: short(name).or_else(|| short(inner_name)).unwrap_or_else(|| "tool".into()),
         target: text::clipped(target, 8192),
         error: error.field("message").text(),
         has_output: output.json().is_some(),
+        sandbox_error: None,
+    };
+    if tool.is_command() && !tool.target.contains(phrases::SANDBOX_BROKEN) {
+        tool.sandbox_error = match &tool.error {
+            Some(error) => sandbox_error(error),
+            // An output can be huge, so it is decoded only when its start calls for that.
+            None => sandbox_error(output.word()).and_then(|_| sandbox_error(&output.text()?)),
+        };
     }
+    tool
+}
+
+fn sandbox_error(said: &str) -> Option<String> {
+    let said = said.strip_prefix(phrases::NOT_RUN).unwrap_or(said);
+    let said = Some(said).filter(|said| said.starts_with(phrases::SANDBOX_BROKEN))?;
+    Some(text::clip(said.lines().next()?, 400))
 }
 
 fn ending(result: &str) -> Option<Event> {
@@ -223,20 +266,22 @@ fn ending(result: &str) -> Option<Event> {
         "finished_reason",
         "denied_actions",
         "structured_output",
+        "command",
         "num_turns",
         "usage",
     ];
-    let [status, conversation, response, error, reason, denied, structured, turns, usage] =
+    let [status, conversation, response, error, reason, denied, structured, command, turns, usage] =
         raw_json::parse(result, names)?;
     let action = |denied: Raw| short(denied.field("action")).unwrap_or_default();
     Some(Event::Result(Ending {
         status: short(status)?,
         conversation: short(conversation),
         response: response.text(),
-        error: error.text().map(|error| text::clip(&error, 4000)),
+        error: error.text().map(|error| text::clip(&error, MAX_ERROR)),
         finished_reason: short(reason).unwrap_or_default(),
         denied_actions: denied.objects().take(20).map(action).collect(),
         structured_output: structured.json().map(String::from),
+        is_listing: command.json().is_some(),
         num_turns: turns.number(),
         usage: Usage::read(usage),
     }))

@@ -3,16 +3,20 @@
 //!
 //! Invariant: nothing here knows of jobs or MCP, and nothing here writes to agy's own files.
 
+mod batch;
 mod cache;
 mod causes;
+mod command_line;
 pub mod commands;
-mod denial;
+pub mod denial;
 pub mod events;
 pub mod extensions;
 pub mod install;
 pub mod invocation;
+mod log;
 pub mod models;
 pub mod permissions;
+mod phrases;
 pub mod settings;
 pub mod stderr;
 pub mod store;

@@ -1,9 +1,13 @@
 //! What one turn of agy did, gathered from its events in bounded memory.
 
+use super::batch::{Batch, Refusal};
 use super::events::{Ending, Event, State, Step, StepKind, Tool, Usage};
+use super::phrases;
+use crate::util::text;
 use std::collections::{BTreeMap, VecDeque};
 
-const MOST_DENIED: usize = 20;
+const MOST_REMEMBERED: usize = 20;
+const OPENING_ROOM: usize = 400;
 const RECENT_STEPS: usize = 5;
 /// Files named beyond this many bytes of paths are reported as unattributed.
 const WRITTEN_PATHS_ROOM: usize = 1 << 20;
@@ -13,11 +17,16 @@ pub struct Turn {
     pub conversation: Option<String>,
     pub model: Option<String>,
     pub ending: Option<Ending>,
-    /// Steps that a rule or an auto-denial stopped.
+    /// Whether agy said that it approves every request by itself.
+    pub approves_all: bool,
+    /// Steps that a rule, a hook or an auto-denial stopped.
     pub denied: Vec<String>,
-    /// The request that nobody was there to approve.
-    pub unapproved: Option<Tool>,
-    pub last_tool: Option<Tool>,
+    pub(super) batch: Batch,
+    pub(super) subagents: Subagents,
+    /// What agy said of a command that its sandbox could not start.
+    pub sandbox_error: Option<String>,
+    /// The commands of which it said that, and that did not run later either.
+    pub unstarted: Vec<String>,
     /// Whether the last step is a finished answer with text.
     pub answered: bool,
     /// The paths that write steps named, and whether the write is known to be done.
@@ -27,9 +36,26 @@ pub struct Turn {
     pub garbled: bool,
     /// How many tool steps began and did not end.
     pub open_tools: u64,
+    /// How many command steps began and were not refused.
+    commands: u64,
+    /// The start of the last answer step that has text, unless a tool step followed it.
+    opening: String,
     step_usage: Option<Usage>,
     current: Option<Current>,
     written_bytes: usize,
+}
+
+/// Reports cannot be counted, since other messages look the same. So only the last launch is known
+/// to have had none.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Subagents {
+    #[default]
+    None,
+    /// Neither a report nor a tool step has followed.
+    Awaited,
+    /// agy went on working without a report.
+    Unheard,
+    Reported,
 }
 
 struct Current {
@@ -44,7 +70,11 @@ struct Current {
 pub struct News {
     pub conversation: Option<String>,
     pub progress: Option<String>,
+    pub approves_all: bool,
+    /// The path of a write step that shows as done, as a refused or cancelled one does too.
     pub wrote: Option<String>,
+    /// Whether the model was called again, which a refusal would have prevented.
+    pub goes_on: bool,
     /// A step that reads or writes a file, and the path that it names.
     pub touched: Option<(Touch, String)>,
     pub ended: bool,
@@ -64,9 +94,10 @@ impl Turn {
             return News::default();
         }
         match event {
-            Event::Init { conversation, model } => {
+            Event::Init { conversation, model, approves_all } => {
                 self.model = model;
-                self.named(conversation)
+                self.approves_all |= approves_all;
+                News { approves_all, ..self.named(conversation) }
             }
             Event::Step(step) => self.step(step),
             Event::Result(ending) => {
@@ -83,6 +114,29 @@ impl Turn {
         total.filter(|total| !resumed && total.total_tokens > 0).or(self.step_usage)
     }
 
+    /// The safety filter's notice, if the turn ended with one.
+    pub fn filter_notice(&self) -> Option<&str> {
+        Some(self.opening.trim_end()).filter(|text| text.starts_with(phrases::FILTERED))
+    }
+
+    /// Whether something ran whose writes no step names.
+    pub fn ran_programs(&self) -> bool {
+        self.commands > 0 || self.subagents != Subagents::None
+    }
+
+    /// The paths that were surely written. The writes in a batch that a refusal ended may have been
+    /// refused or cancelled.
+    pub fn sure_writes(&self) -> impl Iterator<Item = &String> {
+        let was_refused = self.batch.unapproved.is_some()
+            || self.ending.as_ref().is_some_and(|ending| !ending.denied_actions.is_empty());
+        let is_sure =
+            move |path: &str| !was_refused || self.batch.silent().all(|tool| tool.target != path);
+        self.written
+            .iter()
+            .filter(move |(path, done)| **done && is_sure(path))
+            .map(|(path, _)| path)
+    }
+
     fn named(&mut self, conversation: Option<String>) -> News {
         let conversation = conversation.filter(|named| self.conversation.as_ref() != Some(named));
         self.conversation = conversation.clone().or(self.conversation.take());
@@ -96,7 +150,8 @@ impl Turn {
             current.index == step.index && (step.index.is_some() || !current.finished)
         };
         let mut current = self.current.take().filter(same).unwrap_or(fresh);
-        if step.state != State::Active && !std::mem::replace(&mut current.finished, true) {
+        let ends = step.state != State::Active && !std::mem::replace(&mut current.finished, true);
+        if ends {
             self.step_usage = Usage::sum(self.step_usage, step.usage);
         }
         let (mut news, seen) = (News::default(), current.announced);
@@ -104,9 +159,15 @@ impl Turn {
             (!std::mem::replace(&mut current.announced, true)).then(what)
         };
         self.answered &= matches!(step.kind, StepKind::Bookkeeping);
+        // A subagent's launch and `finish` open as tool steps, and end as steps of their own type.
+        if seen && matches!(step.kind, StepKind::Subagent { .. } | StepKind::Bookkeeping) {
+            self.open_tools = self.open_tools.saturating_sub(u64::from(ends));
+        }
         match step.kind {
             StepKind::Response { text } => {
-                current.has_text |= text.is_some_and(|text| !text.trim().is_empty());
+                self.add_text(&text.unwrap_or_default(), &mut current.has_text);
+                self.batch.end();
+                news.goes_on = true;
                 self.answered = current.has_text && step.state == State::Done;
                 news.progress =
                     announce(&|| if current.has_text { "answering" } else { "thinking" }.into());
@@ -128,11 +189,20 @@ impl Turn {
                     _ => Some(Touch::WriteEnds { succeeded }),
                 };
                 news.touched = touch.map(|touch| (touch, tool.target.clone()));
-                self.tool(tool, step.state);
+                self.commands += u64::from(tool.is_command() && !seen);
+                self.tool(step.index, tool, step.state);
             }
-            StepKind::Subagent => news.progress = announce(&|| "starting subagents".into()),
+            StepKind::Subagent { launched } => {
+                if launched {
+                    self.subagents = Subagents::Awaited;
+                }
+                news.progress = announce(&|| "starting subagents".into());
+            }
+            StepKind::SystemMessage if self.subagents != Subagents::None => {
+                self.subagents = Subagents::Reported;
+            }
             StepKind::ErrorMessage => news.progress = announce(&|| "agy met an error".into()),
-            StepKind::Bookkeeping | StepKind::Other => {}
+            StepKind::SystemMessage | StepKind::Bookkeeping | StepKind::Other => {}
         }
         self.current = Some(current);
         if let Some(progress) = &news.progress {
@@ -144,22 +214,35 @@ impl Turn {
         news
     }
 
-    fn tool(&mut self, mut tool: Tool, state: State) {
-        let error = tool.error.take();
-        let said = |phrase| error.as_ref().is_some_and(|error| error.contains(phrase));
-        if said("permission check failed") || said("deny rule") || said("user denied permission") {
-            let step = tool.describe();
-            if self.denied.len() < MOST_DENIED && !self.denied.contains(&step) {
-                self.denied.push(step);
-            }
-            if !said("deny rule") {
-                self.unapproved = Some(tool.clone());
-            }
+    /// `has_text` says whether this answer step has had any so far.
+    fn add_text(&mut self, piece: &str, has_text: &mut bool) {
+        let piece = if *has_text { piece } else { piece.trim_start() };
+        if !piece.is_empty() && !std::mem::replace(has_text, true) {
+            self.opening.clear();
+        }
+        self.opening += text::head(piece, OPENING_ROOM.saturating_sub(self.opening.len()));
+    }
+
+    fn tool(&mut self, index: Option<u64>, mut tool: Tool, state: State) {
+        self.opening.clear();
+        if self.subagents == Subagents::Awaited && !tool.finishes() {
+            self.subagents = Subagents::Unheard;
+        }
+        let refusal = Refusal::of(&tool);
+        if refusal.is_some() {
+            self.commands = self.commands.saturating_sub(tool.is_command().into());
+            remember(&mut self.denied, tool.describe());
+        }
+        if let Some(said) = tool.sandbox_error.take() {
+            self.sandbox_error = Some(said);
+            remember(&mut self.unstarted, tool.target.clone());
+        } else if tool.is_command() && tool.has_output && tool.error.is_none() {
+            self.unstarted.retain(|command| *command != tool.target);
         }
         if tool.writes() {
-            self.note_write(&tool.target, if error.is_some() { State::Error } else { state });
+            self.note_write(&tool.target, if tool.error.is_some() { State::Error } else { state });
         }
-        self.last_tool = Some(tool);
+        self.batch.add(index, tool, state, refusal == Some(Refusal::Unapproved));
     }
 
     fn note_write(&mut self, path: &str, state: State) {
@@ -172,5 +255,11 @@ impl Turn {
             }
             None => {}
         }
+    }
+}
+
+fn remember(steps: &mut Vec<String>, step: String) {
+    if steps.len() < MOST_REMEMBERED && !steps.contains(&step) {
+        steps.push(step);
     }
 }

@@ -1,15 +1,15 @@
 //! How a turn ended. agy's exit code and `status` both mislead, so this weighs all the evidence,
-//! and never the answer's own text.
+//! and of the answer's own text only whether it is the safety filter's notice.
 
 use super::causes::{self, Cause};
-use super::denial::plain_commands;
+use super::denial::Grants;
 use super::events::{Ending, Tool};
 use super::stderr::Stderr;
-use super::turn::Turn;
+use super::turn::{Subagents, Turn};
+use super::{log, phrases};
 use crate::config::Access;
 use crate::util::error::{Error, Reason};
 use crate::util::text;
-use serde_json::json;
 use std::time::Duration;
 
 /// Why we stopped agy, or could not see it to its end.
@@ -20,6 +20,8 @@ pub enum Stop {
     SignIn,
     TimeLimit,
     WroteWhileReading(String),
+    /// It would have approved every request of a confined job.
+    Unconfined,
     /// Our own process was told to end.
     Signalled,
     /// It gave its result and then did not exit, so its exit status says nothing.
@@ -33,7 +35,7 @@ pub struct Evidence<'a> {
     pub stop: Option<&'a Stop>,
     /// None if a signal ended it.
     pub exit_code: Option<i32>,
-    pub access: Access,
+    pub grants: &'a Grants<'a>,
     pub requested_conversation: Option<&'a str>,
     pub wants_structured_output: bool,
     /// The end of agy's log. It is asked for only when nothing else explains a failure.
@@ -43,7 +45,9 @@ pub struct Evidence<'a> {
 #[derive(Default)]
 pub struct Verdict {
     pub failure: Option<Error>,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
+    /// Whether the failure is that agy did not keep to its access level.
+    pub broke_rules: bool,
     /// Whether the turn was cut short.
     pub partial: bool,
     pub retry_in: Option<Duration>,
@@ -54,18 +58,10 @@ pub struct Verdict {
 pub fn judge(evidence: &Evidence) -> Verdict {
     let no_ending = Ending::default();
     let case = Case { evidence, ending: evidence.turn.ending.as_ref().unwrap_or(&no_ending) };
-    let mut verdict = Verdict::default();
-    if case.error_is_forgiven() {
-        let error = text::clip(case.error().unwrap_or("no details"), 400);
-        verdict.warning =
-            Some(format!("agy reported an error, but the turn delivered its answer: {error}"));
-    }
-    if evidence.stop == Some(&Stop::Lingered) {
-        verdict
-            .warning
-            .get_or_insert_with(|| "agy did not exit after its result, and was stopped.".into());
-    }
-    verdict.failure = case.failure(&mut verdict);
+    let mut verdict = Verdict { warnings: case.warnings(), ..Verdict::default() };
+    let breach = case.breach();
+    verdict.broke_rules = breach.is_some();
+    verdict.failure = case.wrong_conversation().or(breach).or_else(|| case.failure(&mut verdict));
     let cut_short =
         verdict.failure.as_ref().is_some_and(|failure| failure.reason != Reason::Incomplete);
     verdict.partial = cut_short || case.cut_background_work();
@@ -78,27 +74,80 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn failure(&self, verdict: &mut Verdict) -> Option<Error> {
-        if let Some(failure) = self.wrong_conversation() {
-            return Some(failure);
+    fn warnings(&self) -> Vec<String> {
+        let Evidence { turn, stop, .. } = *self.evidence;
+        let mut warnings = Vec::new();
+        if self.error_is_forgiven() {
+            let error = text::clip(self.error().unwrap_or("no details"), 400);
+            warnings
+                .push(format!("agy reported an error, but the turn delivered its answer: {error}"));
+        } else if stop == Some(&Stop::Lingered) {
+            warnings.push("agy did not exit after its result, and was stopped.".into());
         }
-        if let Some(Stop::WroteWhileReading(path)) = self.evidence.stop {
+        if matches!(turn.subagents, Subagents::Awaited | Subagents::Unheard) {
+            warnings.push(
+                "agy launched a subagent that never reported, so its part may not be done.".into(),
+            );
+        }
+        if let Some(said) = &turn.sandbox_error {
+            warnings.push(format!(
+                "agy could run no command in its sandbox: `{said}`. In agy's saved settings or \
+                 grants, make the path of that rule absolute and without a pattern."
+            ));
+        }
+        warnings
+    }
+
+    fn breach(&self) -> Option<Error> {
+        let Evidence { turn, stop, grants, .. } = *self.evidence;
+        if let Some(Stop::WroteWhileReading(path)) = stop {
             return Some(Reason::AgyError.because(format!(
                 "agy wrote {} in a read-only job although its rules forbid that, so it was \
                  stopped. Check that file, and run `agy update`.",
                 text::clip(path, 1000)
             )));
         }
+        (turn.approves_all && grants.access != Access::Full).then(|| {
+            Reason::AgyError.because(
+                "agy started in the permission mode always-proceed, in which it approves whatever \
+                 the job was not allowed, so it was stopped. Check that no wrapper of agy adds \
+                 --dangerously-skip-permissions, remove toolPermission from agy's settings, and \
+                 run `agy update`.",
+            )
+        })
+    }
+
+    fn failure(&self, verdict: &mut Verdict) -> Option<Error> {
         let plain = self.plain_failure(verdict)?;
-        let Some((cause, said)) = self.cause(plain.reason) else { return Some(plain) };
-        verdict.retry_in =
-            causes::resets_in(&said).filter(|_| matches!(cause, Cause::Quota | Cause::Exhausted));
+        let Some((cause, said)) = self.cause(plain.reason) else {
+            return self.stuck_server(plain.reason).or(Some(plain));
+        };
+        if cause >= Cause::Quota {
+            // The short form of an error on stderr can lack the wait.
+            let in_full = || causes::retry_in(self.ending.error.as_deref()?);
+            verdict.retry_in = causes::retry_in(&said)
+                .or_else(|| in_full().filter(|_| cause != Cause::Unavailable));
+        }
         Some(cause.explain(&said))
+    }
+
+    /// agy begins no turn before all of its own MCP servers have answered.
+    fn stuck_server(&self, plain: Reason) -> Option<Error> {
+        if !matches!(plain, Reason::TimedOut | Reason::NoOutput)
+            || !self.evidence.turn.recent.is_empty()
+        {
+            return None;
+        }
+        let said = text::clip(log::stuck_servers(&(self.evidence.log)())?, 400);
+        Some(plain.because(format!(
+            "agy never began, because it was waiting for an MCP server of its own: {said}\nRepair \
+             that server, or remove it from agy's mcp_config.json. Then call again."
+        )))
     }
 
     /// The failure that the shape of the turn shows, before anything that agy said is read.
     fn plain_failure(&self, verdict: &mut Verdict) -> Option<Error> {
-        let Evidence { turn, stderr, stop, exit_code, .. } = *self.evidence;
+        let Evidence { turn, stderr, stop, exit_code, grants, .. } = *self.evidence;
         if stop == Some(&Stop::SignIn) {
             return Some(Cause::SignIn.explain(""));
         }
@@ -110,12 +159,12 @@ impl Case<'_> {
         }
         if !self.ending.denied_actions.is_empty()
             || stderr.auto_denied
-            || (turn.unapproved.is_some() && !self.delivered())
+            || (turn.batch.unapproved.is_some() && !self.delivered())
         {
-            let refused = turn.unapproved.as_ref().or(turn.last_tool.as_ref());
+            let refused = grants.refused(&turn.batch, &self.ending.denied_actions);
             verdict.denied =
                 refused.map(Tool::describe).or_else(|| self.ending.denied_actions.first().cloned());
-            return Some(self.denial(refused));
+            return Some(grants.explain(refused, &turn.batch));
         }
         if self.interrupted() {
             let what = match stop {
@@ -131,6 +180,13 @@ impl Case<'_> {
                 Reason::Interrupted.because(format!("{what} before the job finished. {next}.")),
             );
         }
+        if let Some(notice) = turn.filter_notice() {
+            return Some(Reason::Blocked.because(format!(
+                "Gemini's safety filter ended the turn: {notice}\nCheck what agy changed. Reword \
+                 the task or choose another model; if a follow-up is blocked too, start a new \
+                 conversation."
+            )));
+        }
         let bad_exit = exit_code.filter(|&code| code != 0 && stop.is_none());
         let said_nothing = turn.ending.is_none() && turn.recent.is_empty() && !turn.garbled;
         let has_answer = self.delivered()
@@ -140,6 +196,12 @@ impl Case<'_> {
             || (self.ending.status == "CANCELED" && !has_answer);
         if !self.error_is_forgiven() && (self.error().is_some() || bad_exit.is_some() || !valid) {
             return Some(self.unexplained(bad_exit));
+        }
+        if self.ending.is_listing {
+            return Some(Reason::AgyError.because(
+                "agy took the prompt for a command of its own, and ran no task. Start the prompt \
+                 with something other than a slash.",
+            ));
         }
         if !has_answer {
             return Some(Reason::NoOutput.because(
@@ -151,6 +213,12 @@ impl Case<'_> {
             return Some(Reason::Incomplete.because(
                 "agy ended background tasks that were still running. Call antigravity_continue \
                  and ask it to finish them in the foreground.",
+            ));
+        }
+        if turn.subagents == Subagents::Awaited {
+            return Some(Reason::Incomplete.because(
+                "agy handed work to a subagent, and ended without its report. Call \
+                 antigravity_continue and ask it to do that work itself.",
             ));
         }
         (self.evidence.wants_structured_output && self.ending.structured_output.is_none()).then(
@@ -189,19 +257,13 @@ impl Case<'_> {
             if matches!(plain, Reason::PermissionDenied | Reason::Interrupted) {
                 return None;
             }
-            // Information lines may quote the prompt, and start-up logs sign-in trouble that it
-            // then overcomes.
-            let log = (self.evidence.log)();
             let started = self.evidence.turn.conversation.is_some();
-            let lines =
-                log.lines().filter(|line| !line.starts_with('I') || line.contains("(code "));
-            causes::find(lines.filter(|&line| {
-                !started || causes::find([line]).is_some_and(|(cause, _)| cause >= Cause::Quota)
-            }))
-            .map(owned)
+            log::cause(&(self.evidence.log)(), started).map(owned)
         };
         let outranks = |(cause, _): &(Cause, String)| *cause <= weakest;
-        stated.filter(outranks).or_else(|| logged().filter(outranks))
+        // A status is exact, whereas the words beside it may mention anything.
+        let status = self.evidence.stderr.status.clone();
+        status.filter(outranks).or(stated.filter(outranks)).or_else(|| logged().filter(outranks))
     }
 
     fn wrong_conversation(&self) -> Option<Error> {
@@ -235,6 +297,7 @@ impl Case<'_> {
 
     fn delivered(&self) -> bool {
         self.evidence.turn.ending.is_some()
+            && self.evidence.turn.filter_notice().is_none()
             && (self.ending.structured_output.is_some() || self.evidence.turn.answered)
     }
 
@@ -246,9 +309,11 @@ impl Case<'_> {
     }
 
     fn timed_out(&self) -> bool {
-        let stated = self.ending.error.as_ref().is_some_and(|error| {
-            error.contains("timeout waiting for response") || error.contains("print timeout")
-        });
+        let stated = self
+            .ending
+            .error
+            .as_ref()
+            .is_some_and(|error| phrases::any_in(error, phrases::TIMED_OUT));
         self.evidence.stop == Some(&Stop::TimeLimit)
             || self.evidence.stderr.timed_out
             || self.ending.finished_reason == "print_timeout"
@@ -259,34 +324,10 @@ impl Case<'_> {
         let Evidence { stop, exit_code, .. } = *self.evidence;
         let stated = self.ending.status == "INTERRUPTED"
             || self.ending.finished_reason == "interrupted"
-            || self.ending.error.as_deref() == Some("interrupted");
+            || self.ending.error.as_deref() == Some(phrases::INTERRUPTED);
         stated
             || matches!(stop, Some(Stop::RunnerDied | Stop::Signalled))
             || (stop.is_none() && exit_code.is_none())
-    }
-
-    fn denial(&self, refused: Option<&Tool>) -> Error {
-        let target = text::clip(refused.map_or("", |tool| &tool.target), 600);
-        let (what, mut option) = match refused {
-            Some(tool) if tool.is_command() => (
-                format!("the command `{target}`"),
-                format!("allow_commands: {}", json!(plain_commands(&target))),
-            ),
-            Some(tool) if std::path::Path::new(&target).is_absolute() => {
-                (format!("`{}`", tool.describe()), "its folder in add_dirs".into())
-            }
-            Some(tool) => (format!("`{}`", tool.describe()), "yolo: true".into()),
-            None => ("a request".into(), "allow_commands, add_dirs or yolo: true".into()),
-        };
-        if self.evidence.access == Access::Read
-            && refused.is_some_and(|tool| tool.is_command() || tool.writes())
-        {
-            option = format!("read_only: false and {option}");
-        }
-        Reason::PermissionDenied.because(format!(
-            "agy was refused {what}, which ended its turn.\nTo allow it, call \
-                 antigravity_continue with {option}."
-        ))
     }
 
     fn unexplained(&self, bad_exit: Option<i32>) -> Error {

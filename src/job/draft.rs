@@ -6,6 +6,7 @@ use super::spec::Spec;
 use super::supervisor::Exit;
 use super::turn::users_file;
 use super::{Job, queue, record};
+use crate::agy::denial::Grants;
 use crate::agy::events::{Ending, Event, Step, StepKind, Usage};
 use crate::agy::verdict::{Evidence, Stop, judge};
 use crate::config::Access;
@@ -16,6 +17,7 @@ use crate::util::{clock, lines};
 use crate::workspace::FileChange;
 use std::io;
 use std::mem::take;
+use std::path::Path;
 
 const LOG_TAIL: u64 = 256 << 10;
 
@@ -38,6 +40,9 @@ enum Answer {
 /// One turn, as it was asked for and as it went.
 pub struct TurnEnd<'a> {
     pub requested_conversation: Option<&'a str>,
+    /// Where agy worked, and the user's saved rules under which it asks.
+    pub dir: &'a Path,
+    pub ask: &'a [String],
     pub output_start: u64,
     pub heard: Heard,
     pub exit: Exit,
@@ -67,31 +72,37 @@ impl Draft {
     pub fn add_turn(&mut self, job: &Job, spec: &Spec, end: TurnEnd) {
         let TurnEnd {
             requested_conversation,
+            dir,
+            ask,
             output_start,
             heard: Heard { turn, stderr, warnings },
             exit,
         } = end;
         // Known from the steps too, in case something else stopped the job first.
-        let wrote = |(path, done): &(&String, &bool)| {
-            spec.access == Access::Read && **done && users_file(job, &spec.cwd, path).is_some()
-        };
-        let broke_rules =
-            turn.written.iter().find(wrote).map(|(path, _)| Stop::WroteWhileReading(path.clone()));
+        let wrote = (turn.sure_writes().take_while(|_| spec.access == Access::Read))
+            .find(|path| users_file(job, dir, path).is_some())
+            .map(|path| Stop::WroteWhileReading(path.clone()));
         let verdict = judge(&Evidence {
             turn: &turn,
             stderr: &stderr,
-            stop: broke_rules.as_ref().or(exit.stop.as_ref()),
+            stop: wrote.as_ref().or(exit.stop.as_ref()),
             exit_code: exit.code,
-            access: spec.access,
+            grants: &Grants {
+                access: spec.access,
+                dir,
+                extra_dirs: &spec.add_dirs,
+                commands: &spec.allow_commands,
+                ask,
+            },
             requested_conversation,
             wants_structured_output: spec.json_schema.is_some(),
             log: &|| lines::tail(&job.file("agy.log"), LOG_TAIL),
         });
         warnings
             .into_iter()
-            .chain(verdict.warning.as_deref())
+            .chain(verdict.warnings.iter().map(String::as_str))
             .for_each(|warning| self.warn(warning));
-        self.broke_rules |= broke_rules.is_some();
+        self.broke_rules |= verdict.broke_rules;
         let outcome = &mut self.outcome;
         outcome.cancelled = exit.stop == Some(Stop::Cancelled);
         outcome.failure = verdict.failure;

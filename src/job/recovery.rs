@@ -137,10 +137,11 @@ fn add_last_turn(job: &Job, spec: &Spec, journal: &Journal, depth: Depth, draft:
         journal.conversation.as_deref().filter(|_| spec.is_follow_up() || output_start > 0);
     let exit = Exit { code: None, stop: Some(Stop::RunnerDied) };
     let heard = job.heard_from_disk(output_start);
+    let dir = journal.copy.as_ref().unwrap_or(&spec.cwd);
     draft.add_turn(
         job,
         spec,
-        TurnEnd { requested_conversation: resumed, output_start, heard, exit },
+        TurnEnd { requested_conversation: resumed, dir, ask: &[], output_start, heard, exit },
     );
 }
 

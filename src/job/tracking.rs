@@ -9,9 +9,11 @@ use crate::agy::store::Store;
 use crate::config::{Access, Config};
 use crate::os;
 use crate::util::error::{Error, Reason};
+use crate::workspace::touched::{Search, Touched};
 use crate::workspace::{Project, Summary, Tracker};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub(super) fn archives(config: &Config) -> PathBuf {
     config.jobs_dir.join("snapshots")
@@ -73,6 +75,45 @@ fn further_paths(config: &Config, spec: &Spec, dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// The paths whose files are never read, nor taken for a job's changes.
+fn private_paths(config: &Config) -> Vec<PathBuf> {
+    let mut private = permissions::secret_paths(config);
+    private.push(copies::work_dir(config));
+    private.push(os::resolve_existing_part(Store::new(&config.home).root()));
+    private
+}
+
+/// A warning of what changed during a read job's turn. The sandbox that should keep commands and
+/// subagents from writing is not dependable.
+pub fn changes_while_reading(
+    job: &Job,
+    spec: &Spec,
+    since: Duration,
+    stopped: &dyn Fn() -> bool,
+) -> Option<String> {
+    // An isolated job's copy is tracked, and agy was not in the project.
+    let project = Some(&spec.cwd).filter(|_| !spec.isolate);
+    let mut tops: Vec<&Path> = Vec::new();
+    for dir in project.into_iter().chain(&spec.add_dirs) {
+        if !tops.iter().any(|top| os::is_within(dir, top)) {
+            tops.retain(|top| !os::is_within(top, dir));
+            tops.push(dir);
+        }
+    }
+    let private = &private_paths(&job.config);
+    let Touched { names, is_partial } =
+        Search { root: &spec.cwd, since, private, scratch: job.dir(), stopped }.run(&tops);
+    let rest = if is_partial { " There was no time to look at every file." } else { "" };
+    if names.is_empty() {
+        let found = "This read-only job ran commands or subagents, and no change was found.";
+        return (is_partial && !stopped()).then(|| format!("{found}{rest}"));
+    }
+    Some(format!(
+        "Files changed while this read-only job ran commands or subagents: {names}. Unless you or \
+         another program did that, agy did, and it cannot be undone from here.{rest}"
+    ))
+}
+
 pub struct Tracking {
     pub tracker: Tracker,
     /// Whether a cancel cut short the saving of a copy's changes.
@@ -88,11 +129,8 @@ impl Tracking {
             return None;
         }
         let (config, journal) = (&job.config, job.journal());
-        let mut private = permissions::secret_paths(config);
-        private.push(copies::work_dir(config));
-        private.push(os::resolve_existing_part(Store::new(&config.home).root()));
         let dir = journal.copy.clone().unwrap_or_else(|| spec.cwd.clone());
-        let mut tracker = Tracker::new(job.project(spec), dir, private);
+        let mut tracker = Tracker::new(job.project(spec), dir, private_paths(config));
         tracker.copy = job.copy(&journal, &spec.cwd).map(Into::into);
         tracker.further = further_paths(config, spec, &tracker.dir);
         tracker.leaves_sandbox = leaves_sandbox(spec);

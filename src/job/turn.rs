@@ -13,8 +13,9 @@ use crate::agy::verdict::Stop;
 use crate::config::Access;
 use crate::os::{self, Tree};
 use crate::util::error::Result;
-use crate::util::{lock, spawn};
+use crate::util::{clock, lock, spawn};
 use crate::workspace::Witness;
+use crate::workspace::touched::changed_since;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, Command, Stdio};
@@ -28,6 +29,9 @@ const SMALLEST_PIPE: usize = 4096;
 pub struct Started {
     tree: Tree,
     heard: Arc<Mutex<Heard>>,
+    is_confined: bool,
+    /// The time just before it was started.
+    pub began: Duration,
 }
 
 pub struct Setup<'a> {
@@ -41,12 +45,13 @@ pub struct Setup<'a> {
 impl Setup<'_> {
     pub fn start(&self, supervisor: &mut Supervisor) -> Result<Started> {
         let mut command = self.command(supervisor.time_left().as_secs_f64().ceil() as u64)?;
+        let began = clock::now();
         let (mut tree, signals) = supervisor
             .spawn(&mut command)
             .map_err(|error| cannot_start(&self.spec.agy.path, &error))?;
         let heard = Arc::new(Mutex::new(Heard::default()));
-        self.listen(&mut tree, &heard, signals)?;
-        Ok(Started { tree, heard })
+        self.listen(&mut tree, &heard, signals, began)?;
+        Ok(Started { tree, heard, is_confined: self.spec.access != Access::Full, began })
     }
 
     fn command(&self, seconds: u64) -> io::Result<Command> {
@@ -88,6 +93,7 @@ impl Setup<'_> {
         tree: &mut Tree,
         heard: &Arc<Mutex<Heard>>,
         signals: Sender<Signal>,
+        began: Duration,
     ) -> io::Result<()> {
         let (stdout, stderr) = tree
             .child
@@ -99,7 +105,9 @@ impl Setup<'_> {
             job: self.job.clone(),
             dir: self.permissions.project.into(),
             conversation: self.conversation.map(String::from),
-            read_only: self.spec.access == Access::Read,
+            access: self.spec.access,
+            began,
+            doubtful_write: None,
             signals: signals.clone(),
             witness: Arc::clone(&self.witness),
         };
@@ -125,7 +133,9 @@ impl Setup<'_> {
 impl Started {
     /// Sends the message and sees agy to its end.
     pub fn finish(mut self, supervisor: &Supervisor, message: String) -> io::Result<(Heard, Exit)> {
-        if let Some(mut stdin) = self.tree.child.stdin.take() {
+        // The prompt does not wait for `init`: an agy that reads its input first would hang.
+        let is_unconfined = self.is_confined && lock(&self.heard).turn.approves_all;
+        if let Some(mut stdin) = self.tree.child.stdin.take().filter(|_| !is_unconfined) {
             let fits_in_pipe = message.len() <= SMALLEST_PIPE;
             let mut write = move || _ = stdin.write_all(message.as_bytes());
             // An agy that does not read shows in the verdict, and must not block us.
@@ -161,13 +171,19 @@ struct Guard {
     job: Job,
     dir: PathBuf,
     conversation: Option<String>,
-    read_only: bool,
+    access: Access,
+    began: Duration,
+    /// A write step of a read job that shows as done, but left no trace on the disk.
+    doubtful_write: Option<String>,
     signals: Sender<Signal>,
     witness: Arc<Mutex<Witness>>,
 }
 
 impl Guard {
     fn react(&mut self, news: News) {
+        if news.approves_all && self.access != Access::Full {
+            self.send(Signal::MustStop(Stop::Unconfined));
+        }
         if let Some((touch, named)) = news.touched {
             self.tell_witness(touch, &named);
         }
@@ -183,15 +199,23 @@ impl Guard {
             }
             _ => {}
         }
-        if let Some(path) = news
-            .wrote
-            .filter(|path| self.read_only && users_file(&self.job, &self.dir, path).is_some())
-        {
-            self.read_only = false;
-            self.send(Signal::MustStop(Stop::WroteWhileReading(path)));
+        if self.access == Access::Read {
+            self.forbid_writes(news.wrote, news.goes_on);
         }
         if news.ended {
             self.send(Signal::GaveResult);
+        }
+    }
+
+    /// A write that was refused or cancelled shows as done too, but it ends the turn.
+    fn forbid_writes(&mut self, wrote: Option<String>, goes_on: bool) {
+        let mut is_sure = goes_on;
+        if let Some(file) = wrote.as_ref().and_then(|path| users_file(&self.job, &self.dir, path)) {
+            is_sure = changed_since(&file, self.began);
+            self.doubtful_write = wrote;
+        }
+        if let Some(path) = self.doubtful_write.take_if(|_| is_sure) {
+            self.send(Signal::MustStop(Stop::WroteWhileReading(path)));
         }
     }
 

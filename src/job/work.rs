@@ -4,7 +4,7 @@ use super::draft::{Draft, TurnEnd};
 use super::journal::Journal;
 use super::spec::Spec;
 use super::supervisor::Supervisor;
-use super::tracking::{Tracking, damaged_copy};
+use super::tracking::{Tracking, changes_while_reading, damaged_copy};
 use super::turn::Setup;
 use super::{Job, brief, conversations, policy, verify};
 use crate::agy::install::withheld_secrets;
@@ -13,7 +13,7 @@ use crate::agy::models;
 use crate::agy::permissions::Permissions;
 use crate::agy::store::is_conversation_id;
 use crate::agy::verdict::Stop;
-use crate::config::PASS_ENV;
+use crate::config::{Access, PASS_ENV};
 use crate::util::error::{Error, Reason, Result, invalid};
 use crate::util::sort_by;
 use crate::util::text::clip;
@@ -213,14 +213,30 @@ impl<'a> Work<'a> {
             warnings,
             ..Journal::default()
         })?;
+        let began = agy.began;
         let (heard, exit) = agy.finish(&self.supervisor, message)?;
+        self.could_run_commands &= heard.turn.unstarted.is_empty();
+        if spec.access == Access::Read
+            && heard.turn.ran_programs()
+            && let Some(warning) =
+                changes_while_reading(job, spec, began, &is_overdue(&self.supervisor))
+        {
+            self.draft.warn(warning);
+        }
         if let Some(tracking) = &mut self.tracking {
             tracking.attribute(job, heard.turn.written.keys());
         }
         self.draft.add_turn(
             job,
             spec,
-            TurnEnd { requested_conversation: conversation.as_deref(), output_start, heard, exit },
+            TurnEnd {
+                requested_conversation: conversation.as_deref(),
+                dir: &dir,
+                ask: &clearance.user.ask,
+                output_start,
+                heard,
+                exit,
+            },
         );
         if let Some(names) = clearance.new_extensions() {
             self.wrote_extensions = true;

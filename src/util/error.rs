@@ -22,6 +22,7 @@ json_enum! {
         Unavailable = "unavailable",
         Interrupted = "interrupted",
         AgyError = "agy_error",
+        Blocked = "blocked",
         NoOutput = "no_output",
         Incomplete = "incomplete",
         VerifyFailed = "verify_failed",

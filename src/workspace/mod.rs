@@ -22,6 +22,7 @@ mod restore;
 mod shelf;
 mod snapshot;
 mod summary;
+pub mod touched;
 mod track;
 mod tracker;
 mod turns;

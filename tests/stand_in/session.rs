@@ -14,12 +14,15 @@ use crate::store::Conversation;
 use crate::{instant, os, version};
 
 pub const TICK: Duration = Duration::from_millis(5);
+/// Longer than a step of the clock that stamps files.
+const THINKING: Duration = Duration::from_millis(20);
 
 pub struct Session {
     pub flags: Flags,
     pub record: Record,
     pub conversation: Conversation,
     pub exit_code: i32,
+    pub approves_all: bool,
     turn: Turn,
 }
 
@@ -34,6 +37,7 @@ struct Turn {
 impl Session {
     pub fn new(flags: Flags, record: Record) -> Self {
         Self {
+            approves_all: flags.get("dangerously-skip-permissions").is_some(),
             flags,
             record,
             conversation: Conversation::default(),
@@ -56,7 +60,9 @@ impl Session {
             "log",
             format!("I0101 00:00:00.000000 1 stand_in.go:1] Opened conversation {id}\n").as_bytes(),
         );
-        let mut init = json!({"cwd": env::current_dir().unwrap(), "tools": [], "permission_mode": "request-review"});
+        let mode = if self.approves_all { "always-proceed" } else { "request-review" };
+        let mut init =
+            json!({"cwd": env::current_dir().unwrap(), "tools": [], "permission_mode": mode});
         if let Some(model) = self.flags.get("model") {
             init["model"] = model.into();
         }
@@ -79,9 +85,13 @@ impl Session {
     pub fn say(&mut self, text: &str) {
         let (head, tail) = text.split_at(text.char_indices().nth(8).map_or(0, |(at, _)| at));
         self.partial(head);
+        self.end_answer(tail, text);
+    }
+
+    pub fn end_answer(&mut self, tail: &str, whole: &str) {
         self.turn.response += tail;
         self.step("DONE", "agent_response", json!({"text_delta": tail, "usage": usage(1)}));
-        self.conversation.append(Entry::Answer(text));
+        self.conversation.append(Entry::Answer(whole));
     }
 
     /// A model call that asks for a tool, then the tool's step.
@@ -91,13 +101,15 @@ impl Session {
         parameters: Value,
         work: impl FnOnce() -> Result<String, String>,
     ) {
-        self.step("DONE", "agent_response", json!({"usage": usage(1)}));
-        self.conversation.append(Entry::Call(name, &parameters));
-        let mut fields =
-            json!({"tool_name": name, "tool_info": {"name": name, "parameters": parameters}});
-        self.step("ACTIVE", "tool", fields.clone());
+        self.ask_for(name, &parameters);
+        let mut fields = self.open_tool(name, parameters);
         let outcome = work();
         match &outcome {
+            Ok(output) if name == "run_command" => {
+                fields["tool_info"]["output"] =
+                    format!("Command exited with code 0.\n\nCommand output:\n{output}").into()
+            }
+            Ok(_) if name == "write_file" => {}
             Ok(output) => fields["tool_info"]["output"] = json!(output),
             Err(message) => {
                 fields["tool_info"]["error"] = json!({"type": "TOOL_ERROR", "message": message})
@@ -107,30 +119,44 @@ impl Session {
         self.conversation.append(Entry::Output(&outcome.unwrap_or_else(|message| message)));
     }
 
+    /// The model call that begins a batch of tool steps.
+    pub fn ask_for(&mut self, name: &str, parameters: &Value) {
+        // A read job's writes are known by their times, and no model answers within a tick.
+        if self.flags.get("sandbox").is_some() && self.flags.get("mode").is_none() && !instant() {
+            thread::sleep(THINKING.saturating_sub(self.elapsed()));
+        }
+        self.step("DONE", "agent_response", json!({"usage": usage(1)}));
+        self.conversation.append(Entry::Call(name, parameters));
+    }
+
+    /// Returns the step's fields, for its end.
+    pub fn open_tool(&self, name: &str, parameters: Value) -> Value {
+        let fields =
+            json!({"tool_name": name, "tool_info": {"name": name, "parameters": parameters}});
+        self.step("ACTIVE", "tool", fields.clone());
+        fields
+    }
+
     pub fn deny(&mut self, command: &str) -> ! {
         let message = format!(
             "permission check failed for command {command:?}: user denied permission to run command"
         );
         self.tool("run_command", json!({"CommandLine": command}), || Err(message));
-        if self.turn.response.is_empty() || version() < (1, 1, 27) {
+        self.end_denied("command")
+    }
+
+    pub fn end_denied(&mut self, action: &str) -> ! {
+        if self.turn.response.is_empty() {
             eprintln!(
-                "jetski: no output produced — a tool required the \"command\" permission that headless mode cannot \
+                "jetski: no output produced — a tool required the {action:?} permission that headless mode cannot \
                  prompt for, so it was auto-denied."
             );
         }
-        self.set_result(&match version() >= (1, 1, 27) {
-            true => {
-                json!({"denied_actions": [{"action": "command", "display_name": "RunCommand"}]})
-            }
-            false => json!({"status": "CANCELED"}),
-        });
+        self.set_result(&json!({"denied_actions": [{"action": action}]}));
         self.end(0)
     }
 
     pub fn time_out(&mut self) -> ! {
-        if version() < (1, 1, 28) {
-            self.abort("timeout waiting for response", 1);
-        }
         eprintln!("[agy] print timeout after 1m0s with turn in progress; returning partial output");
         self.finished_because("print_timeout");
         self.end(if version() >= (1, 5, 0) { 3 } else { 0 })
@@ -138,7 +164,7 @@ impl Session {
 
     pub fn fail(&mut self, error: &str) -> ! {
         self.step("DONE", "error_message", json!({}));
-        self.abort(error, if version() >= (1, 2, 6) { 3 } else { 1 })
+        self.abort(error, 3)
     }
 
     pub fn abort(&mut self, error: &str, code: i32) -> ! {
@@ -259,7 +285,7 @@ impl Session {
         };
     }
 
-    fn step(&self, state: &str, kind: &str, fields: Value) {
+    pub fn step(&self, state: &str, kind: &str, fields: Value) {
         self.event(self.step_event(state, kind, fields));
     }
 

@@ -24,7 +24,7 @@ fn a_success_reports_the_answer_and_its_cost_and_nothing_empty() {
 
 #[test]
 fn an_auto_denial_fails_the_job_and_names_the_command() {
-    for version in ["1.1.18", "1.5.15"] {
+    for version in ["1.4.10", "1.5.15"] {
         let (_world, server) = setup_with(&[("STAND_IN_VERSION", version)]);
         let silent = server.run(task!([["denied", "npm install"]]));
         let spoken = server.run(task!([["say", "Installing."], ["denied", "npm install"]]));
@@ -53,7 +53,7 @@ fn the_text_of_an_answer_is_never_evidence() {
 
 #[test]
 fn each_form_of_agys_timeout_keeps_the_partial_answer() {
-    for version in ["1.1.18", "1.3.4", "1.5.15"] {
+    for version in ["1.4.10", "1.4.11", "1.5.15"] {
         let (_world, server) = setup_with(&[("STAND_IN_VERSION", version)]);
         let job = server.run(task!([["partial", "Half of"], ["timeout"]]));
         job.failed("timed_out").is("answer", "Half of").is("partial", true);
@@ -193,7 +193,9 @@ fn a_schema_reaches_agy_and_its_value_comes_back() {
 #[test]
 fn the_advice_after_a_denial_can_be_followed() {
     let (_world, server) = setup();
-    let job = server.run(task!([["denied", "cd web && npm install 2>&1"]]));
+    // On Windows no entry matches a command with a redirection.
+    let line = if cfg!(windows) { "cd web && npm install" } else { "cd web && npm install 2>&1" };
+    let job = server.run(task!([["denied", line]]));
     job.failed("permission_denied").mentions("message", r#"["cd web","npm install"]"#);
     server
         .resume(plain!("job_id": job.id(), "allow_commands": ["cd web", "npm install"]))
