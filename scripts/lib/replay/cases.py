@@ -6,11 +6,10 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from pathlib import Path
 
 from lib.mcp_client import Json
 from lib.replay.checks import Check, answers, equals, mentions, quota_is, retry_in
-from lib.replay.recorded_agy import Invocation, Recording
+from lib.replay.recorded_agy import Captures, Invocation, Recording
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Call:
     tool: str
     arguments: Json
     recordings: Sequence[Recording]
-    checks: Callable[[Path], Sequence[Check]]  # Given the captures folder.
+    checks: Callable[[Captures], Sequence[Check]]
 
 
 class Case:
@@ -35,7 +34,7 @@ class Case:
 def turn(recording: Recording, reason: str | None, *further: Check, **options: object) -> Call:
     """A run that must fail for this reason, or succeed, and keep what agy reported."""
 
-    def checks(captures: Path) -> list[Check]:
+    def checks(captures: Captures) -> list[Check]:
         result = recording.result(captures)
         kept = [answers(result.get("response", ""))]
         kept.append(equals("structured_output", result.get("structured_output")))
@@ -58,7 +57,7 @@ def with_help(name: str, call: Call) -> Call:
     return replace(call, recordings=[help_text, *call.recordings])
 
 
-def listed_models(captures: Path) -> list[Check]:
+def listed_models(captures: Captures) -> list[Check]:
     # The text form, as the server reads the JSON form beside it.
     rows = [line.split("\t") for line in MODEL_LIST.result(captures)["response"].splitlines()]
     return [equals("models", [{"id": model, "label": label} for model, label in rows])]
@@ -179,7 +178,8 @@ CASES = [
         ),
     ),
     Case(
-        "timeout, 1.1.18", turn(Recording("1.1.18-timeout.stdout.jsonl", exit_code=1), "timed_out")
+        "timeout, 1.1.18",
+        turn(Recording("1.1.18-timeout.stdout.jsonl", exit_code=1), "timed_out", yolo=True),
     ),
     Case(
         "timeout, 1.5.15",

@@ -35,6 +35,13 @@ def mentions(name: str, text: str) -> Check:
     return check
 
 
+def omits(name: str, text: str) -> Check:
+    def check(report: Json) -> str | None:
+        return None if mentions(name, text)(report) else f"{name} mentions {text!r}"
+
+    return check
+
+
 def answers(text: str) -> Check:
     """agy ends its text with a newline, which the report need not keep."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -11,6 +11,8 @@ from shlex import quote
 
 from lib.mcp_client import Json
 from lib.scratch import Scratch
+
+Captures = Mapping[str, Path]  # By file name.
 
 
 class Invocation(Enum):
@@ -28,21 +30,29 @@ class Recording:
     stderr: str | None = None
     exit_code: int = 0
     invocation: Invocation = Invocation.TURN
+    error: str | None = None  # A capture of an error's text alone, played as a result.
 
     def files(self) -> list[str]:
-        return [name for name in (self.stdout, self.stderr) if name]
+        return [name for name in (self.stdout, self.stderr, self.error) if name]
 
-    def result(self, captures: Path) -> Json:
+    def result(self, captures: Captures) -> Json:
         """agy's own closing result, from a stream or bare."""
+        if self.error:
+            error = captures[self.error].read_text().strip()
+            return {"status": "ERROR", "response": "", "error": error}
         if not self.stdout:
             return {}
-        last = json.loads((captures / self.stdout).read_bytes().splitlines()[-1])
+        last = json.loads(captures[self.stdout].read_bytes().splitlines()[-1])
         result: Json = last.get("result", last)
         return result
 
 
 def write_recorded_agy(
-    path: Path, recordings: Sequence[Recording], captures: Path, stand_in: Path, scratch: Scratch
+    path: Path,
+    recordings: Sequence[Recording],
+    captures: Captures,
+    stand_in: Path,
+    scratch: Scratch,
 ) -> None:
     lines = ["#!/bin/sh", 'case " $* " in']
     for recording in recordings:
@@ -50,10 +60,13 @@ def write_recorded_agy(
         if recording.invocation is Invocation.TURN:
             lines.append("read -r prompt")
             lines += _store_conversation(recording.result(captures), scratch)
+        if recording.error:
+            event = json.dumps({"event": "result", "result": recording.result(captures)})
+            lines.append(f"printf '%s\\n' {quote(event)}")
         if recording.stdout:
-            lines.append(f"cat {quote(str(captures / recording.stdout))}")
+            lines.append(f"cat {quote(str(captures[recording.stdout]))}")
         if recording.stderr:
-            lines.append(f"cat {quote(str(captures / recording.stderr))} >&2")
+            lines.append(f"cat {quote(str(captures[recording.stderr]))} >&2")
         lines.append(f"exit {recording.exit_code};;")
     lines += ["esac", f'exec {quote(str(stand_in))} "$@"', ""]
     path.write_text("\n".join(lines))
