@@ -38,7 +38,9 @@ pub fn changed_since(path: &Path, since: Duration) -> bool {
 }
 
 fn is_newer(path: &Path, file: &Metadata, since: Duration) -> bool {
-    let (changed, _) = os::change_marks(|| path.into(), file);
+    let (changed, identity) = os::change_marks(|| path.into(), file);
+    // Windows has neither for a file that it will not open.
+    let changed = if identity == 0 { clock::modified(file) } else { changed };
     since < changed && changed <= clock::now() + AHEAD
 }
 
