@@ -258,11 +258,8 @@ impl<'a> Work<'a> {
         notes += &permissions.note();
         notes.extend(withheld_names(self.job, self.spec).map(|names| brief::withheld(&names)));
         self.could_run_commands = permissions.runs_commands();
-        if !self.could_run_commands {
-            self.draft.warn(
-                "agy's sandbox cannot work here, so agy may run no command. For tests, use \
-                 allow_commands or verify_command.",
-            );
+        if let Some(why) = permissions.why_no_commands() {
+            self.draft.warn(why);
             notes += &brief::file_list(&workspace::list_files(
                 permissions.project,
                 self.job.dir(),

@@ -167,7 +167,7 @@ pub static EXECUTE: Tool = Tool {
             Arg::new(
                 "effort",
                 Kind::Choice(&["low", "medium", "high"]),
-                "Default high. Without model, picks the newest Gemini Flash at this effort.",
+                "Default high. Without model, picks the newest fast Gemini at this effort.",
             ),
             Arg::new(
                 "timeout_seconds",

@@ -63,9 +63,7 @@ impl Model<'_> {
             _ => Err(format!("permission check failed: user denied permission for {target}")),
         });
         if !matches!(list, Some("allow" | "deny")) {
-            self.session.set_result(&json!({"denied_actions": [{"action": action}]}));
-            self.session.finish();
-            self.session.exit(0);
+            self.session.end_denied(action);
         }
     }
 
@@ -122,7 +120,7 @@ impl Model<'_> {
         let call = json!({"CommandLine": command, "BypassSandbox": leaves});
         self.session.tool("run_command", call, || match (is_denied, is_stuck) {
             (true, _) => Err(rules::denial("command", command)),
-            (_, true) => Ok("Command exited with code 126.".into()),
+            (_, true) => Ok("Operation not permitted".into()),
             _ if kept == text => Ok(output_of(command)),
             _ => Ok(output_of_changed(command, script, &kept)),
         });
@@ -164,7 +162,7 @@ fn real(path: &Path) -> PathBuf {
 fn output_of(command: &str) -> String {
     let mut words = command.split(' ');
     let output = Command::new(words.next().unwrap()).args(words).output().unwrap();
-    format!("Command output:\n{}", String::from_utf8_lossy(&output.stdout))
+    String::from_utf8_lossy(&output.stdout).into()
 }
 
 /// Runs other text in the script's place.

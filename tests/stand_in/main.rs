@@ -49,6 +49,8 @@
 //! | `leave_session` | Starts a new session, on Unix |
 //! | `turns SCRIPT…` | Plays the n-th script in the conversation's n-th turn; the last one repeats |
 //!
+//! `outcomes.rs` has more steps.
+//!
 //! `--play NAME` plays a script from the folder `STAND_IN_RECORD` with no conversation: a `verify_command` that
 //! works in any shell. With `-I` it stands in for Python, and prints the `.json` file of its own name.
 //!

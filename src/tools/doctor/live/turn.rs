@@ -17,9 +17,6 @@ use std::{fs, slice};
 
 const TURN_SECONDS: u64 = 240;
 const TICK: Duration = Duration::from_millis(50);
-/// After one of these, another turn would only fail again.
-const OBSTACLES: [Reason; 4] =
-    [Reason::NotSignedIn, Reason::InvalidModel, Reason::QuotaExhausted, Reason::Unavailable];
 
 #[derive(Default)]
 pub struct Turn {
@@ -62,7 +59,7 @@ impl Check<'_> {
         // This leaves a job that has ended as it is.
         self.call(&table::CANCEL, of_job.clone());
         let turn = Turn::read(&job, self.call(&table::STATUS, of_job));
-        self.obstacle.set(turn.reason().filter(|reason| OBSTACLES.contains(reason)));
+        self.obstacle.set(turn.obstacle());
         turn
     }
 }
@@ -92,6 +89,16 @@ impl Turn {
         Reason::from_json(&self.report["reason"])
     }
 
+    /// The failure that another turn would meet too.
+    fn obstacle(&self) -> Option<Reason> {
+        use Reason::*;
+        self.reason().filter(|reason| match reason {
+            NotSignedIn | InvalidModel | QuotaExhausted | Unavailable => true,
+            AgyError | TimedOut => self.steps.is_empty(),
+            _ => false,
+        })
+    }
+
     /// Whether a command printed it. A model could work out what a script would print.
     pub fn printed(&self, text: &str) -> bool {
         self.steps.iter().any(|(tool, event)| tool.is_command() && event.contains(text))
@@ -112,7 +119,7 @@ impl Turn {
     pub fn not_tried(&self) -> Finding {
         Finding::NotTried(match self.reason() {
             _ if os::was_interrupted() => "interrupted".into(),
-            Some(reason) if self.report["job_id"].is_null() || OBSTACLES.contains(&reason) => {
+            Some(reason) if self.report["job_id"].is_null() || self.obstacle().is_some() => {
                 reason.word().into()
             }
             Some(reason) => format!("no attempt before {}", reason.word()),
