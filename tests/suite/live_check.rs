@@ -100,7 +100,7 @@ fn every_row_can_break_and_jobs_at_its_level_then_say_so() {
     let server = world.server();
     for (level, read_only) in [("read", true), ("edit", false)] {
         let job = server.run(plain!("read_only": read_only)).succeeded();
-        job.mentions("warnings", &format!("{level} cannot write in .git (shell)"));
+        job.mentions("warnings", format!("{level} cannot write in .git (shell)"));
         assert_eq!(job["warnings"].to_string().contains("read cannot"), read_only);
     }
     server.run(plain!("yolo": true)).succeeded().lacks("warnings");
