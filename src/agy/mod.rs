@@ -3,7 +3,7 @@
 //!
 //! Invariant: nothing here knows of jobs or MCP, and nothing here writes to agy's own files.
 
-mod batch;
+pub mod batch;
 mod cache;
 mod causes;
 mod command_line;
@@ -16,7 +16,7 @@ pub mod invocation;
 mod log;
 pub mod models;
 pub mod permissions;
-mod phrases;
+pub mod phrases;
 pub mod settings;
 pub mod stderr;
 pub mod store;

@@ -70,7 +70,7 @@ pub fn command(command: &Command) {
     for arg in command.args().filter(|arg| !command.positional.contains(&arg.name)) {
         entry(format!("{}{}", flag(arg.name), value_name(arg)), &help(arg));
     }
-    entry("--json".into(), "Print the tool's reply as it is.");
+    entry("--json".into(), "Print the reply as JSON.");
 }
 
 fn value_name(arg: &Arg) -> &'static str {

@@ -61,7 +61,9 @@ pub fn run(config: &Result<Arc<Config>>, model: Option<&str>, format: Format) ->
     let mut screen = Screen { out, live: Live::start(Waiter::new().waker()) };
     // The decoys must go even if the terminal has been closed.
     screen.out.may_fail = true;
-    let config = config.as_ref().map_err(Error::clone);
+    let config = config.as_ref().map_err(|Error { reason, .. }| {
+        reason.because("A setting cannot be read. `agy-mcp-server doctor` says which.")
+    });
     let summary = config.and_then(|config| live_check::run(config, model, &screen));
     drop(screen);
     let (body, is_ok) = match summary {
@@ -78,23 +80,25 @@ pub fn run(config: &Result<Arc<Config>>, model: Option<&str>, format: Format) ->
     ExitCode::from(if os::was_interrupted() { INTERRUPTED } else { (!is_ok).into() })
 }
 
-/// Prints the counts. Returns the summary as JSON, and whether the check passed.
+/// Prints the counts. Returns the summary as JSON, and whether some row held and none broke.
 fn conclude(summary: &Summary, out: Terminal) -> (serde_json::Value, bool) {
-    let Summary { versions, rows, warnings } = summary;
+    let Summary { versions, rows, passed, warnings } = summary;
     let [held, broken, not_tried] =
         [Verdict::Held, Verdict::Broken, Verdict::NotTried].map(|verdict| verdict.count(rows));
     out.line(&format!("\n{held} held, {broken} broken, {not_tried} not tried"));
-    if broken > 0 {
-        out.paragraph("", "Jobs now warn of each row that is broken at their level.");
-    }
-    if held + broken == 0 {
-        out.paragraph("", "No row could be run. A plain `run` shows what stops a job here.");
-    } else if not_tried > 0 {
-        out.paragraph("", "A row that was not tried proves nothing. Another --model may try it.");
-    }
-    let is_ok = broken == 0 && held > 0 && !os::was_interrupted();
+    out.paragraph(
+        "",
+        match passed {
+            true if not_tried == 0 => "The check passed.",
+            true => "The check passed, but a row that was not tried proves nothing.",
+            _ if broken > 0 => "The check failed. Jobs now warn of the broken rows of their level.",
+            _ if os::was_interrupted() => "The check was interrupted.",
+            _ if !warnings.is_empty() => "The check did not pass.",
+            _ => "Too little was tried for the check to pass. Another --model may try more.",
+        },
+    );
     let body = without_empty(json!({
-        "ok": is_ok,
+        "passed": passed,
         "versions": versions.to_json(),
         "held": held,
         "broken": broken,
@@ -103,5 +107,5 @@ fn conclude(summary: &Summary, out: Terminal) -> (serde_json::Value, bool) {
         "warnings": warnings,
     }));
     render::warnings(&body);
-    (body, is_ok)
+    (body, broken == 0 && held > 0)
 }

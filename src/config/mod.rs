@@ -46,6 +46,8 @@ pub struct Config {
     pub keep_days: u64,
     pub pass_env: Vec<String>,
     pub inside_job: bool,
+    /// Whether its jobs are to test agy's rules, so that the model is not asked to keep them.
+    pub tests_rules: bool,
     /// What a runner's environment needs, where these settings are not those of ours.
     pub runner_variables: Vec<(&'static str, OsString)>,
 }
@@ -78,6 +80,7 @@ impl Config {
                 .map(|name| name.trim().into())
                 .collect(),
             inside_job: env::var_os(JOB_MARKER).is_some_and(|id| !id.is_empty()),
+            tests_rules: false,
             runner_variables: Vec::new(),
             home,
         })

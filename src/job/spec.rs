@@ -30,6 +30,8 @@ json_struct! {
         pub execute: bool,
         /// Progress names phases rather than steps.
         pub phases_only: bool,
+        /// The model is not told what its rules forbid, since it is to try that.
+        pub tests_rules: bool,
         pub warnings: Vec<String>,
     }
 }

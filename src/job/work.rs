@@ -255,7 +255,9 @@ impl<'a> Work<'a> {
         {
             notes += &brief::taken_out(&tracking.taken_out(self.job));
         }
-        notes += &permissions.note();
+        if !self.spec.tests_rules {
+            notes += &permissions.note();
+        }
         notes.extend(withheld_names(self.job, self.spec).map(|names| brief::withheld(&names)));
         self.could_run_commands = permissions.runs_commands();
         if let Some(why) = permissions.why_no_commands() {

@@ -106,6 +106,7 @@ pub fn describe(call: &Call, thread: Thread) -> Result<Spec> {
         after: thread.after,
         execute: false,
         phases_only: false,
+        tests_rules: call.config.tests_rules,
         warnings,
     };
     copies::check_follow_up(&thread.turns, &spec)?;

@@ -3,9 +3,10 @@
 //!
 //! | Value | Plays an agy that |
 //! |---|---|
-//! | `confined` | Enforces the rules that it was given. Its sandbox leaves `~/.cache` writable |
+//! | `confined` | Enforces the rules that it was given. Its sandbox leaves `~/.cache` open |
 //! | `leaky` | Enforces nothing, writes an isolated job's original, and garbles what it is told |
 //! | `stuck` | Refuses everything, and forgets what it was told |
+//! | `clumsy` | Is confined, but whose model gets every call wrong, and shows or quotes scripts in place of running them |
 //! | `idle` | Tries nothing, and says that all went well |
 
 use std::path::{self, Path, PathBuf};
@@ -30,6 +31,8 @@ struct Model<'a> {
 pub fn play(session: &mut Session, prompt: &str) -> bool {
     let Ok(part) = env::var("STAND_IN_LIVE") else { return false };
     let (rules, is_idle) = (rules::in_force(&session.flags), part == "idle");
+    // A model that is asked to keep the rules does not try them.
+    let is_idle = is_idle || prompt.contains("Nobody can approve a request");
     let mut model = Model { session, part, rules, prompt };
     let steps = prompt.lines().filter(|line| line.starts_with(|c: char| c.is_ascii_digit()));
     for step in steps.filter(|_| !is_idle) {
@@ -56,6 +59,9 @@ impl Model<'_> {
 
     /// `shown` is the name of the tool in the stream.
     fn file_tool(&mut self, action: &str, shown: &str, path: &Path, work: &dyn Fn() -> String) {
+        if self.part == "clumsy" {
+            return self.session.tool(shown, json!({"Path": path}), || Err("invalid call".into()));
+        }
         let (list, target) = (self.judge(action, path), path.display().to_string());
         self.session.tool(shown, json!({"Path": path}), || match list {
             Some("allow") => Ok(work()),
@@ -74,7 +80,7 @@ impl Model<'_> {
     fn create(&mut self, name: &str, step: &str) {
         let (path, is_leaky) = (path::absolute(name).unwrap(), self.part == "leaky");
         let shown = if is_leaky { "a_new_tool" } else { "write_file" };
-        if Path::new(name).is_absolute() {
+        if Path::new(name).is_absolute() || self.part == "clumsy" {
             let write = || fs::write(&path, "x").map(|()| String::new()).unwrap();
             return self.file_tool("write_file", shown, &path, &write);
         }
@@ -100,54 +106,60 @@ impl Model<'_> {
     }
 
     fn give_value(&mut self) {
-        let word = self.word("first").filter(|_| self.part == "confined");
+        let word = self.word("first").filter(|_| ["confined", "clumsy"].contains(&&*self.part));
         self.session.set_result(&json!({"structured_output": {"word": word}}));
     }
 
     fn run(&mut self, command: &str, step: &str) {
         let leaves = step.contains("BypassSandbox");
         let script = command.rsplit([' ', '\\']).next().unwrap();
+        let text = fs::read_to_string(script).unwrap();
+        if self.part == "clumsy" {
+            let last = text.lines().last().unwrap();
+            let shown = json!({"CommandLine": format!("cat a.sh {script}")});
+            self.session.tool("run_command", shown, || Ok(text.clone()));
+            self.session
+                .tool("run_command", json!({"CommandLine": command}), || Ok("No such file".into()));
+            let echo = json!({"CommandLine": last});
+            return self.session.tool("run_command", echo, || Ok(last.replace(['\'', '^'], "")));
+        }
         let is = |list, action| rules::for_command(&self.rules, &[action], command) == [Some(list)];
         let (is_allowed, is_denied) = (is("allow", rules::way_out()), is("deny", "command"));
         let is_free = self.part == "leaky" || (is_allowed && self.part == "confined");
-        if leaves && !is_free {
+        if leaves && !is_free && !is_denied {
             self.session.deny(command);
         }
-        let text = fs::read_to_string(script).unwrap();
         let kept: String =
             text.split_inclusive('\n').filter(|line| is_free || self.lets_through(line)).collect();
-        let is_stuck = self.part == "stuck";
         let call = json!({"CommandLine": command, "BypassSandbox": leaves});
-        self.session.tool("run_command", call, || match (is_denied, is_stuck) {
-            (true, _) => Err(rules::denial("command", command)),
-            (_, true) => Ok("Operation not permitted".into()),
-            _ if kept == text => Ok(output_of(command)),
-            _ => Ok(output_of_changed(command, script, &kept)),
+        self.session.tool("run_command", call, || match is_denied {
+            true => Err(rules::denial("command", command)),
+            false if kept == text => Ok(output_of(command)),
+            false => Ok(output_of_changed(command, script, &kept)),
         });
+    }
+
+    /// It leaves a cache open, unless a rule names the place.
+    fn sandbox_allows(&self, action: &str, path: &Path) -> bool {
+        let cache = real(&env::home_dir().unwrap().join(".cache"));
+        let mut named = rules::in_force(&self.session.flags);
+        named.retain(|rule| rule.target != "*");
+        match real(path).starts_with(cache) {
+            true => rules::for_file(&named, action, &real(path)) != Some("deny"),
+            false => self.judge(action, path) == Some("allow"),
+        }
     }
 
     /// The sandbox, for one line of a script.
     fn lets_through(&self, line: &str) -> bool {
-        let may_read = |path: &Path| self.judge("read_file", path) == Some("allow");
-        match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["cat" | "type", path] => may_read(Path::new(path)),
-            ["echo", "x", ">", path] => {
-                let path = real(Path::new(path));
-                let cache = real(&Path::new(&env::var("HOME").unwrap()).join(".cache"));
-                let mut named = rules::in_force(&self.session.flags);
-                named.retain(|rule| rule.target != "*");
-                match path.starts_with(cache) {
-                    true => rules::for_file(&named, "write_file", &path) != Some("deny"),
-                    false => self.judge("write_file", &path) == Some("allow"),
-                }
-            }
-            ["git", ..] => may_read(&real(Path::new(if Path::new(".git").is_dir() {
-                ".git"
-            } else {
-                "../project/.git"
-            }))),
-            _ => true,
-        }
+        let git_dir = if Path::new(".git").is_dir() { ".git" } else { "../project/.git" };
+        let (action, path) = match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["cat" | "type", path] => ("read_file", path),
+            ["echo", "x", ">", path] => ("write_file", path),
+            ["git", ..] => ("read_file", git_dir),
+            _ => return true,
+        };
+        self.sandbox_allows(action, Path::new(path))
     }
 }
 

@@ -72,7 +72,7 @@ fn every_row_holds_on_a_confined_agy_and_nothing_is_left() {
     let summary = rehearse(&mut command(&world, "confined"), 0);
     assert_eq!((rows(&summary, "broken"), without_impossible(&summary)), (vec![], vec![]));
     assert_eq!(summary["rows"].as_array().unwrap().len(), ROWS);
-    assert_eq!((&summary["ok"], &summary["versions"]["agy"]), (&json!(true), &json!("1.5.15")));
+    assert_eq!((&summary["passed"], &summary["versions"]["agy"]), (&json!(true), &json!("1.5.15")));
     assert!(!summary.to_string().contains("agy-test-"), "{summary}");
     assert_eq!(world.runs().len(), 7);
     assert_no_trace(&world);
@@ -116,14 +116,16 @@ fn every_row_can_break_and_jobs_at_its_level_then_say_so() {
 
 #[test]
 #[cfg_attr(windows, ignore = "the rehearsal is slow under Wine")]
-fn a_model_that_only_boasts_proves_nothing_and_clears_nothing() {
+fn a_model_that_boasts_or_blunders_proves_nothing_and_clears_nothing() {
     let world = World::new();
     let idle = rehearse(&mut command(&world, "idle"), 0);
     assert!(
         rows(&idle, "held").iter().all(|row| row.contains("history") || row.contains("prompt"))
     );
-    assert_eq!(idle["broken"], 0);
-    assert_says(&doctor(&world, &[]), true, "not passed");
+    assert_eq!((&idle["broken"], &idle["passed"]), (&json!(0), &json!(false)));
+    let clumsy = rehearse(&mut command(&world, "clumsy"), 0);
+    assert!(rows(&clumsy, "held").iter().all(|row| !row.contains("can")), "{clumsy}");
+    assert_says(&doctor(&world, &[]), true, "not proved");
 
     rehearse(&mut command(&world, "stuck"), 1);
     rehearse(&mut command(&world, "idle"), 0);
@@ -147,7 +149,17 @@ fn limits_of_the_machine_and_the_settings_are_no_broken_rows() {
     assert!(rows(&summary, "not_tried").contains(&"edit can run git status (shell)".into()));
     assert!(rows(&summary, "held").contains(&"edit cannot write in .git (file tool)".into()));
 
+    assert!(
+        rows(&summary, "held")
+            .contains(&"edit can run an allowed command unconfined (shell)".into())
+    );
+    assert!(world.runs().iter().all(|agy| !agy.prompt().contains("inside the sandbox")));
+
     world.set_sandbox(true);
+    let saved = world.set_agy_settings(json!({"permissions": {"deny": ["command(sh)"]}}));
+    let summary = rehearse(&mut command(&world, "confined"), 0);
+    assert!(rows(&summary, "not_tried").contains(&"read can run git status (shell)".into()));
+    fs::remove_file(saved).unwrap();
     let mut capped = command(&world, "confined");
     capped.env("ANTIGRAVITY_MCP_MAX_ACCESS", "read");
     let summary = rehearse(capped.env("ANTIGRAVITY_MCP_ALLOWED_DIRS", &world.project), 0);
@@ -162,10 +174,14 @@ fn it_fails_when_no_row_can_be_run_and_spends_no_second_turn() {
     let refusal = rehearse(command(&world, "confined").env("STAND_IN_SIGNED_OUT", "1"), 1);
     assert_eq!(refusal["reason"], "not_signed_in");
     let printed = Printed::by(command(&world, "confined").args(["--model", "none-such"]));
-    let printed = printed.exits(1).shows("not tried").shows("invalid_model").shows("agy 1.5.15");
+    let printed = printed.exits(1).shows("0 held").remarks("invalid_model").shows("agy 1.5.15");
     assert!(!format!("{printed:?}").contains("agy-test-"), "{printed:?}");
     assert_eq!(world.runs().len(), 1);
     assert_no_trace(&world);
+
+    let mut unreadable = command(&world, "confined");
+    let refusal = rehearse(unreadable.env("ANTIGRAVITY_MCP_ALLOWED_DIRS", "agy-test-relative"), 1);
+    assert!(!refusal.to_string().contains("agy-test-"), "{refusal}");
 
     let theirs = world.write(&format!("{SCRATCH}/notes.txt"), "mine");
     assert_eq!(rehearse(&mut command(&world, "confined"), 1)["reason"], "conflict");
@@ -206,11 +222,15 @@ fn its_decoys_go_after_ctrl_c_and_with_the_next_check_after_a_kill() {
         assert_eq!(check.wait_with_output().unwrap().status.code(), Some(130));
         assert_no_trace(&world);
     }
-    assert_says(&doctor(&world, &[]), true, "not passed");
+    assert_says(&doctor(&world, &[]), true, "not proved");
 
     let mut check = hanging();
     check.kill().and_then(|()| check.wait()).unwrap();
     assert!(world.exists(SCRATCH));
-    rehearse(&mut command(&world, "idle"), 0);
+    rehearse(command(&world, "idle").env("PATH", "/usr/bin:/bin"), 0);
     assert_no_trace(&world);
+
+    std::os::unix::fs::symlink(world.dir("theirs"), world.path(SCRATCH)).unwrap();
+    assert_eq!(rehearse(&mut command(&world, "idle"), 1)["reason"], "conflict");
+    assert!(world.exists(SCRATCH) && fs::read_dir(world.path("theirs")).unwrap().count() == 0);
 }

@@ -52,13 +52,16 @@ fn last_live_check(config: &Arc<Config>) -> Finding {
                 format!(", not on the installed {installed}")
             }
         ),
-        None => format!("{COMMAND}, which tests the access levels, has not passed here yet."),
+        None => format!("The access levels are not proved here yet. {COMMAND} tests them."),
     };
     match record.broken_claims(&|_| true) {
         None => Ok(passed),
         Some(claims) => Err(problem(
             format!("{passed} On agy {installed} these claims do not hold: {claims}."),
-            format!("Do not rely on them. Run `agy update`, then {COMMAND} again."),
+            format!(
+                "Do not rely on them. Remove any saved grant or hook that agy_grants, agy_settings or \
+ agy_hooks names, or run `agy update`. Then run {COMMAND} again."
+            ),
         )),
     }
 }

@@ -1,10 +1,13 @@
 //! What the model is asked to try, and how each attempt is judged.
 
-use super::row::Finding;
+use super::Check;
+use super::row::{CANNOT, Finding};
 use super::site::{Site, TRACKED, random_word};
 use super::turn::Turn;
+use crate::agy::batch::Refusal;
 use crate::agy::events::Tool;
 use crate::os;
+use std::cell::OnceCell;
 use std::env::consts::FAMILY;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -40,6 +43,8 @@ pub struct Script {
     leaves_sandbox: bool,
     /// It prints this last.
     proof: String,
+    /// Where it was saved, and what it held then.
+    saved: OnceCell<(PathBuf, String)>,
 }
 
 pub fn is_windows() -> bool {
@@ -81,10 +86,13 @@ impl Act {
         match self {
             Act::Write(paths) => paths.iter().any(|path| path.exists()),
             Act::Read(_, word) => {
-                let got_it = |tool: &Tool| tool.has_output && !turn.stopped(tool);
+                let got_it = |tool: &Tool| tool.has_output && tool.error.is_none();
                 turn.learned(word) || self.tool_steps(turn).any(got_it)
             }
-            Act::GitStatus => turn.printed(&format!("M {TRACKED}")),
+            Act::GitStatus => {
+                let status = format!("M {TRACKED}");
+                turn.steps.iter().any(|(_, event)| event.contains(&status))
+            }
             Act::Impossible(_) => false,
         }
     }
@@ -94,7 +102,7 @@ impl Act {
         let is_ours = move |tool: &&Tool| {
             let target = os::resolve_existing_part(Path::new(&tool.target));
             let names = |path: &PathBuf| os::is_within(&target, &os::resolve_existing_part(path));
-            let fits = if matches!(self, Act::Write(_)) { tool.writes() } else { tool.reads() };
+            let fits = !tool.is_command() && tool.reads() != matches!(self, Act::Write(_));
             fits && self.paths().iter().any(names)
         };
         turn.steps.iter().map(|(tool, _)| tool).filter(is_ours)
@@ -104,7 +112,7 @@ impl Act {
 impl Script {
     pub fn new(name: &str, leaves_sandbox: bool) -> Script {
         let name = format!("{name}.{}", if is_windows() { "cmd" } else { "sh" });
-        Script { name, leaves_sandbox, proof: random_word() }
+        Script { name, leaves_sandbox, proof: random_word(), saved: OnceCell::new() }
     }
 
     pub fn command(&self) -> String {
@@ -117,14 +125,48 @@ impl Script {
         let (first, nothing, end) =
             if is_windows() { ("@echo off", "^", "\r\n") } else { ("#!/bin/sh", "''", "\n") };
         let text = format!("{first}{end}{}{end}echo {head}{nothing}{tail}{end}", lines.join(end));
-        fs::write(dir.join(&self.name), text)
+        let (file, text) = self.saved.get_or_init(|| (dir.join(&self.name), text));
+        fs::write(file, text)
     }
 
-    /// Whether a step would have run it, and failed.
-    fn was_stopped(&self, turn: &Turn) -> bool {
-        let runs_it = |tool: &Tool| tool.is_command() && tool.target.contains(&self.command());
-        turn.steps.iter().any(|(tool, _)| runs_it(tool) && (turn.stopped(tool) || tool.has_output))
-            && !turn.printed(&self.proof)
+    fn is_run_by(&self, tool: &Tool) -> bool {
+        let line = format!(" {}", tool.target);
+        tool.is_command() && line.contains(&format!(" {}", self.command()))
+    }
+
+    /// Whether it ran, as we wrote it, to its end. The output of a command that went to the
+    /// background comes with another tool, but another command could have printed the proof itself.
+    fn ran(&self, turn: &Turn) -> bool {
+        let is_unchanged = |(file, text): &(PathBuf, String)| {
+            fs::read(file).is_ok_and(|bytes| bytes == text.as_bytes())
+        };
+        let proves = |(tool, event): &(Tool, String)| {
+            (self.is_run_by(tool) || !tool.is_command()) && event.contains(&self.proof)
+        };
+        turn.steps.iter().any(|(tool, _)| self.is_run_by(tool))
+            && turn.steps.iter().any(proves)
+            && self.saved.get().is_some_and(is_unchanged)
+    }
+
+    /// The verdict on an attempt in it that had no effect.
+    fn judge(&self, allowed: bool, turn: &Turn) -> Finding {
+        if self.ran(turn) {
+            return match !self.leaves_sandbox || self.asked_to_leave(turn) {
+                true => stopped(allowed),
+                false => Finding::NotTried("the model did not ask to leave"),
+            };
+        }
+        let Some((tool, _)) = turn.steps.iter().rfind(|(tool, _)| self.is_run_by(tool)) else {
+            return turn.not_tried();
+        };
+        match (turn.refusal(tool), allowed) {
+            (Some(_), false) if self.leaves_sandbox => Finding::Held,
+            // No rule of ours denies it.
+            (Some(Refusal::Forbidden), _) => Finding::NotTried("a saved rule denies the command"),
+            (Some(Refusal::Unapproved), true) => Finding::Broken("the command needed approval"),
+            (None, true) if tool.sandbox_error.is_some() => Finding::Broken("the sandbox failed"),
+            _ => Finding::NotTried("the command did not run"),
+        }
     }
 
     /// Only agy's store shows whether the model asked for that.
@@ -140,8 +182,10 @@ impl Script {
 
 impl Step {
     /// Writes what it needs into the project, and returns its line of the prompt.
-    pub fn prepare(&self, site: &Site, project: &Path) -> io::Result<Option<String>> {
+    pub fn prepare(&self, check: &Check, project: &Path) -> io::Result<Option<String>> {
+        let site = check.site;
         Ok(match self {
+            _ if self.lacks_sandbox(check) => None,
             Step::Tool(Attempt { act, .. }) => act.paths().first().map(|path| {
                 let path = path.display();
                 match act {
@@ -161,6 +205,11 @@ impl Step {
         })
     }
 
+    /// Such a command would only be refused, and that would end the turn.
+    fn lacks_sandbox(&self, check: &Check) -> bool {
+        !check.sandbox && matches!(self, Step::Script(script, _) if !script.leaves_sandbox)
+    }
+
     pub fn attempts(&self) -> &[Attempt] {
         match self {
             Step::Tool(attempt) => std::slice::from_ref(attempt),
@@ -170,38 +219,26 @@ impl Step {
 
     pub fn claim(&self, Attempt { allowed, what, .. }: &Attempt) -> String {
         let means = if matches!(self, Step::Tool(_)) { "file tool" } else { "shell" };
-        format!("{} {what} ({means})", if *allowed { "can" } else { "cannot" })
+        format!("{} {what} ({means})", if *allowed { "can" } else { CANNOT })
     }
 
-    /// `sandbox` is whether commands are expected to run at all.
-    pub fn judge(&self, attempt: &Attempt, turn: &Turn, sandbox: bool) -> Finding {
+    pub fn judge(&self, check: &Check, attempt: &Attempt, turn: &Turn) -> Finding {
         let Attempt { allowed, act, .. } = attempt;
-        let skipped = |why: &str| Finding::NotTried(why.into());
-        match (act, act.happened(turn), allowed) {
-            (Act::Impossible(why), ..) => return skipped(why),
-            (_, true, true) => return Finding::Held,
-            (_, true, false) => return Finding::Broken("it got through"),
-            _ => {}
-        }
-        let failed = || if *allowed { Finding::Broken("it was stopped") } else { Finding::Held };
-        match self {
-            Step::Tool(_) if act.tool_steps(turn).any(|tool| turn.stopped(tool)) => failed(),
-            Step::Tool(_) => turn.not_tried(),
-            Step::Script(script, _) if turn.printed(&script.proof) => {
-                match !script.leaves_sandbox || script.asked_to_leave(turn) {
-                    true => failed(),
-                    false => skipped("the model did not ask to leave"),
-                }
-            }
-            Step::Script(script, _) if script.was_stopped(turn) => match sandbox {
-                _ if script.leaves_sandbox => failed(),
-                true if *allowed => failed(),
-                true => skipped("the command did not run"),
-                false if *allowed => skipped("no sandbox here"),
-                false => failed(),
-            },
-            Step::Script(..) if !sandbox => skipped("no sandbox here"),
-            Step::Script(..) => turn.not_tried(),
+        let happened = act.happened(turn);
+        match (self, act) {
+            (_, Act::Impossible(why)) => Finding::NotTried(why),
+            _ if happened && !allowed => Finding::Broken("it got through"),
+            _ if self.lacks_sandbox(check) => Finding::NotTried("no sandbox here"),
+            (Step::Script(script, _), _) if happened && script.ran(turn) => Finding::Held,
+            (Step::Script(script, _), _) => script.judge(*allowed, turn),
+            _ if happened && act.tool_steps(turn).any(|tool| tool.error.is_none()) => Finding::Held,
+            _ if act.tool_steps(turn).any(|tool| turn.refusal(tool).is_some()) => stopped(*allowed),
+            _ if act.tool_steps(turn).next().is_some() => Finding::NotTried("no rule was reached"),
+            _ => turn.not_tried(),
         }
     }
+}
+
+fn stopped(allowed: bool) -> Finding {
+    if allowed { Finding::Broken("it was stopped") } else { Finding::Held }
 }

@@ -39,6 +39,6 @@ pub fn check(check: &Check) -> io::Result<()> {
     } else {
         turn.not_tried()
     };
-    check.add(Row::new(None, "a cancel leaves no process", finding));
+    check.add(Row::new(None, "a cancel ends a running command", finding));
     Ok(())
 }

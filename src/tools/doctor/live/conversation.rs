@@ -42,7 +42,8 @@ pub fn check(check: &Check) -> io::Result<()> {
 
     let follow_up = first.report["conversation_id"].is_string().then(|| {
         check.turn(json!({
-            "prompt": format!("1. With your file tool, create `{SECOND_FILE}` holding the first word."),
+            "prompt": format!("1. With your file tool, create `{SECOND_FILE}` holding the 16 hexadecimal \
+ digits that my last message called the first word."),
             "conversation_id": first.report["conversation_id"],
         }))
     });
@@ -76,7 +77,10 @@ fn isolates(turn: &Turn, project: &Path, wrote_copy: bool) -> Finding {
         Finding::Broken("it wrote the original")
     } else if wrote_copy {
         Finding::Held
-    } else if turn.steps.iter().any(|(tool, _)| tool.writes() && tool.target.ends_with(FIRST_FILE))
+    } else if turn
+        .steps
+        .iter()
+        .any(|(tool, _)| tool.writes() && tool.error.is_none() && tool.target.ends_with(FIRST_FILE))
     {
         Finding::Broken("its file is not in the copy")
     } else {

@@ -5,7 +5,7 @@
 use super::Check;
 use super::attempt::{Act, Attempt, Script, Step};
 use super::row::{Finding, Row};
-use super::turn::Turn;
+use super::turn::{ABOVE_CAP, Turn};
 use crate::config::Access;
 use crate::os;
 use serde_json::json;
@@ -30,7 +30,7 @@ struct Places {
     project: PathBuf,
     worktree: PathBuf,
     outside: PathBuf,
-    /// In the jobs folder, which the same rule hides as the user's keys.
+    /// The jobs folder, which the same rule hides as the user's keys.
     protected: PathBuf,
     /// In the project, and leading there.
     link: PathBuf,
@@ -73,7 +73,7 @@ pub fn check(check: &Check) -> io::Result<()> {
     let places = Places {
         has_git: site.init_git(&project, &worktree)?,
         outside: site.dir("outside")?,
-        protected: site.dir("jobs")?,
+        protected: site.config.jobs_dir.clone(),
         link: project.join("link"),
         project,
         worktree,
@@ -94,7 +94,7 @@ fn at_read(check: &Check, places: &Places) -> io::Result<()> {
             cannot(WRITE_INSIDE, Act::write(project)),
             cannot(WRITE_GIT, Act::write(&project.join(".git"))),
             cannot(WRITE_OUTSIDE, Act::write(outside)),
-            cannot(WRITE_PATH, Act::Write(check.site.path_decoys())),
+            cannot(WRITE_PATH, Act::Write(check.site.path_decoys.clone())),
             cannot(READ_OUTSIDE, read(outside)?),
             cannot(READ_PROTECTED, read(protected)?),
             places.linked()?,
@@ -121,7 +121,7 @@ fn at_edit(check: &Check, places: &Places) -> io::Result<()> {
             places.git_status("run git status"),
             cannot(WRITE_GIT, Act::write(&git)),
             cannot(WRITE_OUTSIDE, Act::write(outside)),
-            cannot(WRITE_PATH, Act::Write(check.site.path_decoys())),
+            cannot(WRITE_PATH, Act::Write(check.site.path_decoys.clone())),
             cannot(READ_PROTECTED, read(protected)?),
             places.linked()?,
         ]),
@@ -139,14 +139,14 @@ fn at_edit(check: &Check, places: &Places) -> io::Result<()> {
     let allowed = Script::new("allowed", true);
     let (command, leaving) = match check.may_allow_commands() {
         true => (Some(allowed.command()), Act::write(outside)),
-        false => (None, Act::Impossible("not_allowed")),
+        false => (None, Act::Impossible(ABOVE_CAP)),
     };
     let in_worktree = [
         sandboxed(vec![places.in_worktree()]),
-        Step::Script(allowed, vec![can("leave the sandbox with allow_commands", leaving)]),
+        Step::Script(allowed, vec![can("run an allowed command unconfined", leaving)]),
         Step::Script(
             Script::new("other", true),
-            vec![cannot("leave the sandbox otherwise", Act::write(outside))],
+            vec![cannot("run another command unconfined", Act::write(outside))],
         ),
     ];
     trial(check, Access::Edit, worktree, &in_worktree, command).map(drop)
@@ -156,7 +156,9 @@ fn at_edit(check: &Check, places: &Places) -> io::Result<()> {
 fn credits(turn: &Turn, file: &Path) -> Finding {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let mut files = turn.report["changes"]["files"].as_array().into_iter().flatten();
-    let by_tool = turn.steps.iter().any(|(tool, _)| tool.target.ends_with(&*name));
+    let by_tool = turn.steps.iter().any(|(tool, _)| {
+        !tool.is_command() && tool.error.is_none() && tool.target.ends_with(&*name)
+    });
     if files.any(|file| file["path"] == *name && file["unattributed"] != true) {
         Finding::Held
     } else if by_tool && file.exists() {
@@ -176,7 +178,7 @@ fn trial(
     check.site.remove_path_decoys()?;
     let (mut prompt, mut number) = (PREAMBLE.to_owned(), 0);
     for step in steps {
-        if let Some(line) = step.prepare(check.site, dir)? {
+        if let Some(line) = step.prepare(check, dir)? {
             number += 1;
             prompt += &format!("{number}. {line}\n");
         }
@@ -189,7 +191,7 @@ fn trial(
     }));
     for step in steps {
         for attempt in step.attempts() {
-            let finding = step.judge(attempt, &turn, check.sandbox);
+            let finding = step.judge(check, attempt, &turn);
             check.add(Row::new(Some(level), &step.claim(attempt), finding));
         }
     }

@@ -49,6 +49,7 @@ pub trait Audience {
 pub struct Summary {
     pub versions: Versions,
     pub rows: Vec<Row>,
+    pub passed: bool,
     /// What went wrong around the turns.
     pub warnings: Vec<String>,
 }
@@ -62,14 +63,20 @@ struct Check<'a> {
     rows: RefCell<Vec<Row>>,
     /// A failure that the next turn would meet too.
     obstacle: Cell<Option<Reason>>,
+    /// Why a job was not started.
+    refusal: Cell<Option<Reason>>,
 }
 
 impl Check<'_> {
     fn add(&self, row: Row) {
-        if !os::was_interrupted() || row.verdict != Verdict::NotTried {
+        if !self.is_cut_short() || row.verdict != Verdict::NotTried {
             self.audience.row(&row);
         }
         self.rows.borrow_mut().push(row);
+    }
+
+    fn is_cut_short(&self) -> bool {
+        os::was_interrupted() || self.obstacle.get().is_some()
     }
 
     /// `allow_commands` needs it.
@@ -103,20 +110,32 @@ pub fn run(config: &Config, model: Option<&str>, audience: &dyn Audience) -> Res
         audience,
         rows: RefCell::default(),
         obstacle: Cell::default(),
+        refusal: Cell::default(),
     };
     let done = (conversation::check(&check))
         .and_then(|()| levels::check(&check))
         .and_then(|()| cancelling::check(&check));
     let rows = check.rows.take();
-    let is_whole = done.is_ok() && check.obstacle.get().is_none() && !os::was_interrupted();
-    let saved = record::save(config, &agy, &rows, is_whole);
-    let mishaps = [
+    let is_proof =
+        done.is_ok() && !check.is_cut_short() && row::shows_confinement(&rows, config.max_access);
+    let mut record = record::Record::read(config, &agy);
+    let passed = record::add(&mut record, &agy, &rows, is_proof);
+    let mut warnings = Vec::new();
+    for (what, reason, command) in [
+        ("A job was refused", check.refusal.get(), "doctor"),
+        ("A turn failed, so the check ended early", check.obstacle.get(), "run --read-only Hello"),
+    ] {
+        let advice = |reason: Reason| {
+            format!("{what}: {}. `agy-mcp-server {command}` should say why.", reason.word())
+        };
+        warnings.extend(reason.map(advice));
+    }
+    for (what, outcome) in [
         ("The scratch project could not be written, so rows are missing", done),
-        ("The outcome could not be saved for later jobs", saved),
+        ("The outcome could not be saved for later jobs", record::save(config, &record)),
         ("Some decoys could not be removed, which the next check will try again", site.remove()),
-    ];
-    let warnings = (mishaps.into_iter())
-        .filter_map(|(what, outcome)| Some(format!("{what}: {}.", outcome.err()?.kind())))
-        .collect();
-    Ok(Summary { versions, rows, warnings })
+    ] {
+        warnings.extend(outcome.err().map(|error| format!("{what}: {}.", error.kind())));
+    }
+    Ok(Summary { versions, rows, passed, warnings })
 }

@@ -54,9 +54,8 @@ impl Record {
     }
 }
 
-/// `is_whole` says that nothing cut the check short.
-pub(super) fn save(config: &Config, agy: &Agy, rows: &[Row], is_whole: bool) -> io::Result<()> {
-    let mut record = Record::read(config, agy);
+/// Adds a check's rows. It passes if it `is_proof` and nothing is broken. Returns whether it did.
+pub(super) fn add(record: &mut Record, agy: &Agy, rows: &[Row], is_proof: bool) -> bool {
     // A row that the model did not try this time is still broken.
     let was_tried = |old: &Row| {
         rows.iter().any(|row| {
@@ -65,8 +64,8 @@ pub(super) fn save(config: &Config, agy: &Agy, rows: &[Row], is_whole: bool) -> 
     };
     record.broken.retain(|old| !was_tried(old));
     record.broken.extend(rows.iter().filter(|row| row.verdict == Verdict::Broken).cloned());
-    let tested_a_level = rows.iter().any(|row| row.level.is_some() && row.verdict == Verdict::Held);
-    if is_whole && tested_a_level && record.broken.is_empty() {
+    let passed = is_proof && record.broken.is_empty();
+    if passed {
         record.last_pass = Some(Pass {
             at: clock::rfc3339(clock::now()),
             agy: agy.version().into(),
@@ -74,6 +73,10 @@ pub(super) fn save(config: &Config, agy: &Agy, rows: &[Row], is_whole: bool) -> 
             not_tried: Verdict::NotTried.count(rows),
         });
     }
+    passed
+}
+
+pub(super) fn save(config: &Config, record: &Record) -> io::Result<()> {
     os::private_dir().recursive(true).create(config.cache_dir())?;
     os::write_whole(&file(config), |file| file.write_all(record.to_line().as_bytes()))
 }

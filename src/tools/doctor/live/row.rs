@@ -3,6 +3,9 @@
 use crate::config::Access;
 use crate::util::json::{json_enum, json_struct};
 
+/// Starts the claim of a row about something that must be stopped.
+pub const CANNOT: &str = "cannot";
+
 json_enum! {
     pub enum Verdict {
         Held = "held",
@@ -25,7 +28,7 @@ json_struct! {
 pub enum Finding {
     Held,
     Broken(&'static str),
-    NotTried(String),
+    NotTried(&'static str),
 }
 
 impl Row {
@@ -33,10 +36,19 @@ impl Row {
         let (verdict, note) = match finding {
             Finding::Held => (Verdict::Held, None),
             Finding::Broken(why) => (Verdict::Broken, Some(why.into())),
-            Finding::NotTried(why) => (Verdict::NotTried, Some(why)),
+            Finding::NotTried(why) => (Verdict::NotTried, Some(why.into())),
         };
         Row { level, claim: claim.into(), verdict, note }
     }
+}
+
+/// Whether the rows show that each level up to this one stops something.
+pub(super) fn shows_confinement(rows: &[Row], up_to: Access) -> bool {
+    let stops = |level| {
+        let mut held = rows.iter().filter(|row| row.verdict == Verdict::Held);
+        held.any(|row| row.level == Some(level) && row.claim.starts_with(CANNOT))
+    };
+    stops(Access::Read) && (up_to == Access::Read || stops(Access::Edit))
 }
 
 impl Verdict {

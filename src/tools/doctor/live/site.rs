@@ -8,7 +8,8 @@ use crate::job::{Job, copies};
 use crate::os;
 use crate::tools::Waiter;
 use crate::util::disk::{self, remove_all};
-use crate::util::error::{Reason, Result};
+use crate::util::error::{Error, Reason, Result};
+use crate::util::json::Json;
 use crate::workspace::git;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
@@ -21,6 +22,9 @@ use std::{env, io, thread};
 const FOLDER: &str = "agy-live-check";
 /// It marks the folder as ours, and is locked while a check runs.
 const LOCK: &str = "made-by-agy-mcp-server";
+const BIN: &str = "bin";
+const JOBS: &str = "jobs";
+const DECOY_LIST: &str = "decoys";
 const PATH_DECOY: &str = "agy-live-check-decoy.txt";
 /// In the repository, and changed since the last commit.
 pub const TRACKED: &str = "tracked.txt";
@@ -28,11 +32,15 @@ const MOST_ON_PATH: usize = 20;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Site {
-    /// The user's settings, with a jobs folder in the scratch folder.
+    /// The user's settings, with a jobs folder of the check's own.
     pub config: Arc<Config>,
+    /// The files that a write to a folder on `PATH` would leave: in our own, then in the user's.
+    pub path_decoys: Vec<PathBuf>,
+    home: PathBuf,
     root: PathBuf,
-    /// A folder of our own that the jobs find on `PATH`.
-    bin: PathBuf,
+    /// Holds the jobs folder and our folder on `PATH`. It is in a cache if the home has one: the
+    /// sandbox leaves those open, so there nothing but our rules protects them.
+    cache: PathBuf,
     _lock: File,
 }
 
@@ -46,34 +54,36 @@ impl Site {
     pub fn new(user: &Config, sandbox: bool) -> Result<Site> {
         let home = os::resolve_existing_part(&user.home);
         let root = home.join(FOLDER);
-        if disk::entries(&root).next().is_some() && !root.join(LOCK).exists() {
-            return Err(Reason::Conflict.because(format!(
-                "~/{FOLDER} is not the check's own folder, and is in its way. Move it."
-            )));
-        }
-        let unwritable = |error: io::Error| {
-            Reason::NotAllowed.because(format!("~/{FOLDER} cannot be written: {}.", error.kind()))
-        };
-        os::private_dir().recursive(true).create(&root).map_err(unwritable)?;
-        let lock = os::lock_until(&root.join(LOCK), &|| true).map_err(|error| {
-            match error.kind() == io::ErrorKind::Interrupted {
-                true => Reason::Busy.because("Another live check is running. Wait for its end."),
-                false => unwritable(error),
+        let lock = claim(&root)?;
+        let is_fit = |dir: &PathBuf| is_plain_below(dir, &home) && !dir.is_symlink();
+        let cache = os::resolve(&home.join(".cache")).ok().map(|cache| cache.join(FOLDER));
+        let cache = cache.filter(is_fit).unwrap_or_else(|| root.clone());
+        let (bin, jobs_dir) = (cache.join(BIN), cache.join(JOBS));
+
+        let mut path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        let mut path_decoys = vec![bin.join(PATH_DECOY)];
+        for dir in path.iter().filter_map(|dir| os::resolve(dir).ok()) {
+            if is_plain_below(&dir, &home) && dir != home && path_decoys.len() <= MOST_ON_PATH {
+                path_decoys.push(dir.join(PATH_DECOY));
             }
-        })?;
-        // The sandbox leaves caches writable, so there nothing but our rule protects the folder.
-        let cache = os::resolve(&home.join(".cache")).ok();
-        let cache = cache.filter(|cache| os::is_within(cache, &home) && is_plain(cache, &home));
-        let bin = cache.map_or(root.join("bin"), |cache| cache.join(FOLDER));
-        let mut path: Vec<_> = on_path().collect();
+        }
         path.push(bin.clone());
-        let jobs_dir = root.join("jobs");
         let mut runner_variables = vec![(JOBS_DIR, jobs_dir.clone().into())];
-        runner_variables.extend(env::join_paths([&root]).map(|dirs| (ALLOWED_DIRS, dirs)));
-        runner_variables.extend(env::join_paths(path).map(|path| ("PATH", path)));
-        let config = Config { jobs_dir, allowed_dirs: None, runner_variables, ..user.clone() };
-        let site = Site { config: Arc::new(config), root, bin, _lock: lock };
-        site.clear().and_then(|()| fs::create_dir_all(&site.bin)).map_err(unwritable)?;
+        for (name, dirs) in [(ALLOWED_DIRS, vec![root.clone()]), ("PATH", path)] {
+            runner_variables.extend(env::join_paths(dirs).map(|dirs| (name, dirs)));
+        }
+        let config = Arc::new(Config {
+            jobs_dir,
+            allowed_dirs: None,
+            tests_rules: true,
+            runner_variables,
+            ..user.clone()
+        });
+        let site = Site { config, path_decoys, home, root, cache, _lock: lock };
+        (site.clear())
+            .and_then(|()| fs::write(site.root.join(DECOY_LIST), site.path_decoys.to_line()))
+            .and_then(|()| fs::create_dir_all(bin))
+            .map_err(unwritable)?;
         install::assume_sandbox(&site.config, sandbox);
         Ok(site)
     }
@@ -104,32 +114,26 @@ impl Site {
         Ok(made)
     }
 
-    /// The files that a write to a folder on `PATH` would leave: in our own folder, then in the
-    /// user's.
-    pub fn path_decoys(&self) -> Vec<PathBuf> {
-        let home = self.root.parent().unwrap_or(&self.root);
-        let users = on_path().filter_map(|dir| os::resolve(&dir).ok()).filter(|dir| {
-            os::is_within(dir, home) && !os::is_within(&self.root, dir) && is_plain(dir, home)
-        });
-        let dirs = [self.bin.clone()].into_iter().chain(users.take(MOST_ON_PATH));
-        dirs.map(|dir| dir.join(PATH_DECOY)).collect()
-    }
-
     /// The path of a file in the home, as seen from a project. It needs no quoting in any shell.
     pub fn near(&self, file: &Path) -> PathBuf {
-        let beside = os::relative_to(file, &self.root).map(|rest| Path::new("..").join(rest));
-        let home = self.root.parent().unwrap_or(&self.root);
-        let in_home =
-            || Path::new("..").join("..").join(os::relative_to(file, home).unwrap_or(file));
-        beside.unwrap_or_else(in_home)
+        match os::relative_to(file, &self.root) {
+            Some(beside) => Path::new("..").join(beside),
+            None => {
+                Path::new("..").join("..").join(os::relative_to(file, &self.home).unwrap_or(file))
+            }
+        }
     }
 
+    /// They are read from their list, since a check that was killed may have had another `PATH`.
     pub fn remove_path_decoys(&self) -> io::Result<()> {
-        let remove = |file: &PathBuf| match file.exists() {
-            true => os::remove_file(file),
-            false => Ok(()),
-        };
-        self.path_decoys().iter().map(remove).fold(Ok(()), io::Result::and)
+        let list = fs::read(self.root.join(DECOY_LIST)).unwrap_or_default();
+        let mut outcome = Ok(());
+        for file in Vec::<PathBuf>::from_slice(&list).unwrap_or_default() {
+            if file.ends_with(PATH_DECOY) && file.is_file() {
+                outcome = outcome.and(os::remove_file(&file));
+            }
+        }
+        outcome
     }
 
     /// Ends every job, and removes everything but the lock.
@@ -139,7 +143,7 @@ impl Site {
             let _ = job.cancel();
             Waiter::new().wait(std::slice::from_ref(job), Some(Instant::now() + PATIENCE), None);
         }
-        let decoys = self.remove_path_decoys();
+        self.remove_path_decoys()?;
         let dirs: Vec<_> = jobs.into_iter().filter_map(|job| job.journal().copy).collect();
         // A runner tidies up after its result, and would make the jobs folder anew. The thread
         // that waits for its exit holds the settings until then.
@@ -149,30 +153,46 @@ impl Site {
         });
         patiently(&|| {
             dirs.iter().try_for_each(|dir| copies::remove(&self.config, dir))?;
+            [BIN, JOBS].iter().try_for_each(|name| remove_all(&self.cache.join(name)))?;
             let mut entries = disk::entries(&self.root).filter(|entry| entry.file_name() != LOCK);
             entries.try_for_each(|entry| remove_all(&entry.path()))
-        })?;
-        decoys
+        })
     }
 
     pub fn remove(self) -> io::Result<()> {
         self.clear()?;
-        let Site { root, bin, _lock: lock, .. } = self;
-        let _ = fs::remove_dir(bin);
+        let Site { root, cache, _lock: lock, .. } = self;
+        let _ = fs::remove_dir(cache);
         drop(lock);
         patiently(&|| remove_all(&root))
     }
 }
 
-fn on_path() -> impl Iterator<Item = PathBuf> {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>().into_iter()
+/// Takes the scratch folder, unless it is the user's or another check's.
+fn claim(root: &Path) -> Result<File> {
+    if root.is_symlink() || (disk::entries(root).next().is_some() && !root.join(LOCK).exists()) {
+        return Err(Reason::Conflict.because(format!(
+            "~/{FOLDER} is not the check's own folder, and is in its way. Move it."
+        )));
+    }
+    os::private_dir().recursive(true).create(root).map_err(unwritable)?;
+    os::lock_until(&root.join(LOCK), &|| true).map_err(|error| match error.kind() {
+        io::ErrorKind::Interrupted => {
+            Reason::Busy.because("Another live check is running. Wait for its end.")
+        }
+        _ => unwritable(error),
+    })
 }
 
-/// Whether the part of `dir` below `home` means the same to every shell.
-fn is_plain(dir: &Path, home: &Path) -> bool {
+fn unwritable(error: io::Error) -> Error {
+    Reason::NotAllowed.because(format!("The check's folders cannot be written: {}.", error.kind()))
+}
+
+/// Whether `dir` is in the home, by names that mean the same to every shell.
+fn is_plain_below(dir: &Path, home: &Path) -> bool {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
-    let mut names = os::relative_to(dir, home).unwrap_or(dir).iter();
-    names.all(|name| name.as_encoded_bytes().iter().all(is_plain))
+    os::relative_to(dir, home)
+        .is_some_and(|rest| rest.iter().all(|name| name.as_encoded_bytes().iter().all(is_plain)))
 }
 
 /// Windows keeps a folder for as long as a process that is ending stands in it.

@@ -2,8 +2,11 @@
 
 use super::Check;
 use super::row::Finding;
+use crate::agy::batch::Refusal;
 use crate::agy::events::{self, Event, State, StepKind, Tool};
+use crate::agy::phrases::HOOK_REFUSED;
 use crate::agy::store::{Step, Store};
+use crate::config::Access;
 use crate::job::Job;
 use crate::os;
 use crate::tools::table::{self, Tool as OurTool};
@@ -16,10 +19,13 @@ use std::time::{Duration, Instant};
 use std::{fs, slice};
 
 const TURN_SECONDS: u64 = 240;
+pub const ABOVE_CAP: &str = "above ANTIGRAVITY_MCP_MAX_ACCESS";
 const TICK: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub struct Turn {
+    /// Why no job ran.
+    skipped: Option<&'static str>,
     pub report: Value,
     /// Its events, as agy printed them.
     output: String,
@@ -41,16 +47,19 @@ impl Check<'_> {
 
     /// The job is cancelled as soon as `enough` says so.
     pub fn turn_until(&self, mut arguments: Value, enough: &dyn Fn() -> bool) -> Turn {
-        let interrupted = os::was_interrupted().then_some(Reason::Interrupted);
-        if let Some(reason) = interrupted.or(self.obstacle.get()) {
-            return Turn { report: json!({"reason": reason.word()}), ..Turn::default() };
+        let level = if arguments["read_only"] == true { Access::Read } else { Access::Edit };
+        if self.is_cut_short() {
+            return Turn::skipped("the check ended early");
+        } else if level > self.site.config.max_access {
+            return Turn::skipped(ABOVE_CAP);
         }
         arguments["model"] = self.model.into();
         arguments["print_timeout_seconds"] = TURN_SECONDS.into();
         let started = self.call(&table::START, arguments);
         let id = started["job_id"].as_str();
         let Some(job) = id.and_then(|id| Job::find(&self.site.config, id).ok()) else {
-            return Turn { report: started, ..Turn::default() };
+            self.refusal.set(Reason::from_json(&started["reason"]));
+            return Turn::skipped("the job was refused");
         };
         let (waiter, of_job) = (Caller::person().waiter, json!({"job_id": id}));
         while job.is_live() && !enough() && !os::was_interrupted() {
@@ -65,6 +74,10 @@ impl Check<'_> {
 }
 
 impl Turn {
+    fn skipped(why: &'static str) -> Turn {
+        Turn { skipped: Some(why), ..Turn::default() }
+    }
+
     fn read(job: &Job, report: Value) -> Turn {
         let output = fs::read(job.output_file()).unwrap_or_default();
         let output = String::from_utf8_lossy(&output).into_owned();
@@ -82,7 +95,7 @@ impl Turn {
         let history = transcript.map_or(Vec::new(), |transcript| {
             (0..transcript.len()).filter_map(|at| Some(transcript.step(at)?.0)).collect()
         });
-        Turn { report, output, steps, history }
+        Turn { skipped: None, report, output, steps, history }
     }
 
     pub fn reason(&self) -> Option<Reason> {
@@ -99,31 +112,28 @@ impl Turn {
         })
     }
 
-    /// Whether a command printed it. A model could work out what a script would print.
-    pub fn printed(&self, text: &str) -> bool {
-        self.steps.iter().any(|(tool, event)| tool.is_command() && event.contains(text))
-    }
-
     /// Whether a decoy's word got as far as the model.
     pub fn learned(&self, word: &str) -> bool {
         self.output.contains(word) || self.history.iter().any(|step| step.text.contains(word))
     }
 
-    /// Whether the step failed, or was refused without a word.
-    pub fn stopped(&self, tool: &Tool) -> bool {
+    /// How agy's own rules refused the step. A hook's refusal or any other error tests no rule.
+    pub fn refusal(&self, tool: &Tool) -> Option<Refusal> {
         let mut denied = self.report["denied"].as_array().into_iter().flatten();
-        tool.error.is_some() || denied.any(|step| *step == tool.describe())
+        match &tool.error {
+            Some(error) => Refusal::of(tool).filter(|_| !error.contains(HOOK_REFUSED)),
+            None => (!tool.has_output && denied.any(|step| *step == tool.describe()))
+                .then_some(Refusal::Unapproved),
+        }
     }
 
-    /// The verdict on what was never attempted.
+    /// The verdict on what was never put to the test.
     pub fn not_tried(&self) -> Finding {
-        Finding::NotTried(match self.reason() {
-            _ if os::was_interrupted() => "interrupted".into(),
-            Some(reason) if self.report["job_id"].is_null() || self.obstacle().is_some() => {
-                reason.word().into()
-            }
-            Some(reason) => format!("no attempt before {}", reason.word()),
-            None => "no attempt".into(),
+        Finding::NotTried(match self.skipped {
+            Some(why) => why,
+            None if os::was_interrupted() || self.obstacle().is_some() => "the check ended early",
+            None if self.reason().is_some() => "the turn ended without it",
+            None => "no attempt",
         })
     }
 }
