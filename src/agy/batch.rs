@@ -4,6 +4,7 @@
 
 use super::events::{State, Tool};
 use super::phrases::{self, any_in};
+use super::settings::rule::WRITE;
 
 const MOST_STEPS: usize = 64;
 
@@ -33,12 +34,21 @@ impl Refusal {
     }
 }
 
+/// Of a write that shows as done in a batch that a refusal ended.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doubt {
+    BeforeRefusal,
+    MayBeCancelled,
+}
+
 #[derive(Default)]
 pub struct Batch {
     /// The first request that agy said was not approved.
     pub unapproved: Option<Tool>,
     /// The steps that gave neither output nor an error, by their index. A write that worked is one.
     silent: Vec<(Option<u64>, Tool)>,
+    /// How many of those came before the one that was not approved.
+    before_unapproved: usize,
     is_over: bool,
 }
 
@@ -65,9 +75,30 @@ impl Batch {
             }
             _ => {}
         }
-        if unapproved {
-            self.unapproved.get_or_insert(tool);
+        if unapproved && self.unapproved.is_none() {
+            self.unapproved = Some(tool);
+            self.before_unapproved = known.unwrap_or(self.silent.len());
         }
+    }
+
+    /// `actions` are the kinds of request that agy says it denied.
+    pub fn doubt_of(&self, path: &str, actions: &[String]) -> Option<Doubt> {
+        let was_refused = self.unapproved.is_some()
+            || !actions.is_empty()
+            || (!self.is_over && self.silent().any(Tool::is_command));
+        if !was_refused {
+            return None;
+        }
+        let Some(last) = self.silent.iter().rposition(|(_, tool)| tool.target == path) else {
+            return (self.silent.len() == MOST_STEPS).then_some(Doubt::MayBeCancelled);
+        };
+        let is_earlier = match self.unapproved {
+            Some(_) => last < self.before_unapproved,
+            None => {
+                self.silent().take(last).all(Tool::writes) && !actions.iter().any(|it| it == WRITE)
+            }
+        };
+        Some(if is_earlier { Doubt::BeforeRefusal } else { Doubt::MayBeCancelled })
     }
 
     pub fn silent(&self) -> impl Iterator<Item = &Tool> + Clone {

@@ -64,16 +64,6 @@ pub enum Event {
     Result(Ending),
 }
 
-impl Event {
-    /// The path that a finished write step named.
-    pub fn written_path(self) -> Option<String> {
-        let Event::Step(Step { state: State::Done, kind: StepKind::Tool(tool), .. }) = self else {
-            return None;
-        };
-        tool.writes().then_some(tool.target)
-    }
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum State {
     Active,

@@ -1,6 +1,6 @@
 //! What one turn of agy did, gathered from its events in bounded memory.
 
-use super::batch::{Batch, Refusal};
+use super::batch::{Batch, Doubt, Refusal};
 use super::events::{Ending, Event, State, Step, StepKind, Tool, Usage};
 use super::phrases;
 use crate::util::text;
@@ -124,16 +124,15 @@ impl Turn {
         self.commands > 0 || self.subagents != Subagents::None
     }
 
-    /// The paths that were surely written. The writes in a batch that a refusal ended may have been
-    /// refused or cancelled.
+    /// Why a write of this path that shows as done may not have happened.
+    pub fn doubt_of(&self, path: &str) -> Option<Doubt> {
+        self.batch.doubt_of(path, self.ending.as_ref().map_or(&[], |it| &it.denied_actions))
+    }
+
     pub fn sure_writes(&self) -> impl Iterator<Item = &String> {
-        let was_refused = self.batch.unapproved.is_some()
-            || self.ending.as_ref().is_some_and(|ending| !ending.denied_actions.is_empty());
-        let is_sure =
-            move |path: &str| !was_refused || self.batch.silent().all(|tool| tool.target != path);
         self.written
             .iter()
-            .filter(move |(path, done)| **done && is_sure(path))
+            .filter(|(path, done)| **done && self.doubt_of(path).is_none())
             .map(|(path, _)| path)
     }
 

@@ -9,7 +9,7 @@ use super::spec::Spec;
 use super::supervisor::Exit;
 use super::tracking::Tracking;
 use super::{Job, JobId, copies, last_words, launch, queue, record};
-use crate::agy::events::Event;
+use crate::agy::turn::Turn;
 use crate::agy::verdict::Stop;
 use crate::config::Config;
 use crate::os;
@@ -147,8 +147,13 @@ fn add_last_turn(job: &Job, spec: &Spec, journal: &Journal, depth: Depth, draft:
 
 fn add_changes(job: &Job, spec: &Spec, draft: &mut Draft) {
     if let Some(mut tracking) = Tracking::resume(job, spec) {
-        tracking
-            .attribute(job, job.replay(0).into_iter().flatten().filter_map(Event::written_path));
+        let mut turn = Turn::default();
+        for event in job.replay(0).into_iter().flatten() {
+            if turn.absorb(event).ended {
+                tracking.attribute(job, &std::mem::take(&mut turn));
+            }
+        }
+        tracking.attribute(job, &turn);
         tracking.conclude(spec, draft, false, &|| false);
         if spec.isolate {
             copies::tidy(&job.config);

@@ -4,13 +4,17 @@ use super::draft::Draft;
 use super::spec::Spec;
 use super::turn::users_file;
 use super::{Job, conversations, copies};
+use crate::agy::batch::Doubt;
 use crate::agy::permissions;
 use crate::agy::store::Store;
+use crate::agy::turn::Turn;
 use crate::config::{Access, Config};
 use crate::os;
 use crate::util::error::{Error, Reason};
-use crate::workspace::touched::{Search, Touched};
+use crate::util::lock;
+use crate::workspace::touched::{Search, Touched, changed_since};
 use crate::workspace::{Project, Summary, Tracker};
+use std::cell::OnceCell;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -153,12 +157,21 @@ impl Tracking {
         }
     }
 
-    /// Notes the paths that agy's write steps named.
-    pub fn attribute(&mut self, job: &Job, written: impl Iterator<Item = impl AsRef<str>>) {
-        let dir = self.tracker.dir.clone();
-        written
-            .filter_map(|path| users_file(job, &dir, path.as_ref()))
-            .for_each(|file| self.tracker.attribute(file));
+    /// Notes the paths that agy's write steps named. One that may not have run needs proof.
+    pub fn attribute(&mut self, job: &Job, turn: &Turn) {
+        let started = OnceCell::new();
+        for named in turn.written.keys() {
+            let Some(file) = users_file(job, &self.tracker.dir, named) else { continue };
+            let doubt = turn.doubt_of(named);
+            if let Some(doubt) = doubt {
+                lock(&self.tracker.witness).doubt(&file, doubt == Doubt::BeforeRefusal);
+            }
+            let since = || Duration::from_millis(job.journal().started_millis.unwrap_or(0));
+            let is_sure = doubt.is_none() && turn.ending.is_some();
+            if is_sure || changed_since(&file, *started.get_or_init(since)) {
+                self.tracker.attribute(file);
+            }
+        }
     }
 
     /// What can wait until the job's result is out.

@@ -224,7 +224,7 @@ impl<'a> Work<'a> {
             self.draft.warn(warning);
         }
         if let Some(tracking) = &mut self.tracking {
-            tracking.attribute(job, heard.turn.written.keys());
+            tracking.attribute(job, &heard.turn);
         }
         self.draft.add_turn(
             job,

@@ -9,7 +9,7 @@
 //! | `hand_in VALUE` | Gives the value for a schema through the `finish` tool |
 //! | `tool_error TOOL TARGET MESSAGE` | A tool step fails, as when a hook refuses it, and the turn goes on |
 //! | `unstarted LINE OUTPUT` | A command step whose output is agy's own, not the command's |
-//! | `denied_batch ACTION STEP…` | Parallel steps, of which one is auto-denied, which ends the turn. A `STEP` is `[TOOL, TARGET, END]`; its `END` is `ran`, `refused`, or by default done without output |
+//! | `denied_batch ACTION STEP…` | Parallel steps, of which one is auto-denied, which ends the turn. A `STEP` is `[TOOL, TARGET, END]`; its `END` is `ran`, `refused`, `wrote`, or by default done without output |
 //! | `always_proceed` | In `STAND_IN_STARTUP`: `init` has the mode of `--dangerously-skip-permissions` |
 
 use serde_json::{Value, json};
@@ -73,6 +73,8 @@ fn denied_batch(session: &mut Session, action: &str, steps: &[Value]) -> ! {
         let mut fields = session.open_tool(tool, parameters(tool, target));
         if end == "ran" {
             fields["tool_info"]["output"] = "3 lines, 74 bytes".into();
+        } else if end == "wrote" {
+            std::fs::write(target, "agy's\n").unwrap();
         } else if end == "refused" {
             let message = format!(
                 "permission check failed for {action} {target:?}: user denied permission for {action}({target})"

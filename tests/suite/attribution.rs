@@ -279,3 +279,43 @@ fn a_follow_up_is_told_which_of_its_edits_were_taken_out() {
         assert_eq!(told(), None);
     }
 }
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn a_write_that_a_refusal_cancelled_is_not_credited() {
+    let (world, server) = project();
+    let (refused, write) =
+        (json!(["run_command", "npm ci"]), json!(["write_file", world.path("project/a")]));
+    for (name, earlier) in
+        [("untouched", json!(["read", "a"])), ("written", json!(["write", "a", "job"]))]
+    {
+        let batch = json!(["denied_batch", "command", refused, write]);
+        let job = server.start(task!([earlier, pause(&world, name), batch]));
+        at_pause(&world, &server, &job, name, json!([["write", "a", name]]));
+        let job = server.result(&job).failed("permission_denied");
+        assert_eq!(job.change("a")["unattributed"], true);
+        server.undo(&job).refused("conflict");
+        assert_eq!(world.read("a"), name);
+    }
+    let batch = json!(["denied_batch", "command", ["write_file", write[1], "wrote"], refused]);
+    server.undo(&server.run(task!([batch])).changed(&["a"])).succeeded();
+    assert_eq!(world.read("a"), "written");
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn a_refused_write_outside_the_project_is_not_warned_of_even_after_a_crash() {
+    let (world, server) = project();
+    let outside = world.path("home/.bashrc");
+    let batch = |end| json!(["denied_batch", "write_file", ["write_file", outside, end]]);
+    server.run(task!([batch("")])).failed("permission_denied").lacks("warnings");
+
+    let tool = json!({"name": "write_file", "parameters": {"Path": outside}});
+    let step = json!({"state": "DONE", "step_type": "tool", "tool_info": tool});
+    let line = format!("{}\n", json!({"event": "step_update", "step_update": step}));
+    let job = server.start(task!([["stdout", line], ["hang"]]));
+    server.await_status(&job, "progress", ".bashrc");
+    world.kill_runner(&job);
+    server.result(&job).failed("interrupted").lacks("warnings");
+    server.run(task!([batch("wrote")])).mentions("warnings", "wrote outside");
+}

@@ -28,6 +28,7 @@ pub struct Witness {
     looked_at_all: Duration,
 }
 
+#[derive(Default)]
 struct File {
     expected: u64,
     /// A change up to this time is accounted for.
@@ -35,6 +36,8 @@ struct File {
     is_being_written: bool,
     /// Another stamp that it was seen with, while agy was not writing it.
     found: Option<u64>,
+    /// Whether a change that we had found was put down to a write that agy reported later.
+    was_excused: bool,
 }
 
 /// A file's stamp, 0 if it is absent, and when it last changed. Unlike the change time, the stamp
@@ -62,7 +65,7 @@ impl Witness {
             self.used += path.as_os_str().len() + 64;
             let (stamp, changed) = look(path);
             let expected = if changed > Some(began) { NO_FILES_STAMP } else { stamp };
-            let file = File { expected, since: Some(began), is_being_written: false, found: None };
+            let file = File { expected, since: Some(began), ..File::default() };
             self.files.insert(path.into(), file);
         }
         self.files.get_mut(path)
@@ -93,7 +96,15 @@ impl Witness {
         if succeeded {
             (file.expected, file.since) = look(path);
             // If that is what we found, it was this very write, and agy reported it late.
-            file.found.take_if(|found| *found == file.expected);
+            file.was_excused |= file.found.take_if(|found| *found == file.expected).is_some();
+        }
+    }
+
+    /// For a write that may have been cancelled. It stands only if it came `in_time` to run, and
+    /// the file did not change before it.
+    pub fn doubt(&mut self, path: &Path, in_time: bool) {
+        if let Some(file) = self.files.get_mut(path).filter(|file| !in_time || file.was_excused) {
+            file.found = Some(NO_FILES_STAMP);
         }
     }
 
