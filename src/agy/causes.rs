@@ -1,6 +1,7 @@
 //! The failures that agy names only in prose, and what to do about each.
 
 use super::phrases::{self, any_in};
+use super::redact::redacted;
 use crate::util::error::{Error, Reason};
 use crate::util::text;
 use std::env;
@@ -88,24 +89,10 @@ impl Cause {
                 "Try again later or with another model, or check the network and HTTPS_PROXY.",
             ),
         };
-        reason.because(match self.quotable(said) {
+        reason.because(match text::clip(&redacted(said, self == Cause::SignIn), 1500) {
             said if said.is_empty() => format!("{what}.\n{advice}"),
             said => format!("{what}: {said}\n{advice}"),
         })
-    }
-
-    /// agy's words without the account's address, and without a link that could sign someone in or
-    /// hold a key.
-    fn quotable(self, said: &str) -> String {
-        let is_private = |word: &str| {
-            let is_address = word.split_once('@').is_some_and(|(name, host)| {
-                name.ends_with(char::is_alphanumeric) && host.contains('.')
-            });
-            is_address || (word.contains("://") && (self == Cause::SignIn || word.contains('?')))
-        };
-        let words = said.trim().split_inclusive(char::is_whitespace);
-        let kept: String = words.map(|word| if is_private(word) { "… " } else { word }).collect();
-        text::clip(kept.trim_end(), 1500)
     }
 }
 
@@ -129,23 +116,29 @@ fn how_to_sign_in() -> &'static str {
     }
 }
 
-/// Reads "Resets in 2h26m13s." and "retryDelay:41s".
+/// Reads "Resets in 2h26m13s.", "Resets in 2h 26m" and "retryDelay:41s".
 pub fn retry_in(said: &str) -> Option<Duration> {
     let said = folded(said);
     let (_, rest) = phrases::WAITS.iter().find_map(|phrase| said.rsplit_once(phrase))?;
-    let mut words = rest
-        .trim_start_matches([':', '"', ' ', '~'])
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
-    let span = words.next()?.trim_end_matches('.');
-    let seconds = span.split_inclusive(char::is_alphabetic).map(|part| {
-        let (number, unit) = part.split_at(part.len() - 1);
-        let (_, scale) = [("d", 86_400.0), ("h", 3600.0), ("m", 60.0), ("s", 1.0)]
-            .into_iter()
-            .find(|&(name, _)| name == unit)?;
-        Some(number.parse::<f64>().ok()? * scale)
-    });
-    seconds
-        .sum::<Option<f64>>()
-        .filter(|seconds| (1.0..1e9).contains(seconds))
-        .map(Duration::from_secs_f64)
+    let mut rest = rest.trim_start_matches([':', '"', ' ', '~']);
+    let mut seconds = 0.0;
+    while let Some((part, after)) = first_span(rest) {
+        seconds += part;
+        rest = after.trim_start_matches(' ');
+    }
+    (1.0..1e9).contains(&seconds).then(|| Duration::from_secs_f64(seconds))
+}
+
+/// The seconds of a leading `26m`, and what follows it.
+fn first_span(text: &str) -> Option<(f64, &str)> {
+    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let rest = unit.trim_start_matches(char::is_alphabetic);
+    let scale = match &unit[..unit.len() - rest.len()] {
+        "d" => 86_400.0,
+        "h" => 3600.0,
+        "m" => 60.0,
+        "s" => 1.0,
+        _ => return None,
+    };
+    Some((text[..text.len() - unit.len()].parse::<f64>().ok()? * scale, rest))
 }

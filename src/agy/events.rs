@@ -1,6 +1,7 @@
 //! One line of agy's `stream-json` output. Unknown events and values are skipped.
 
 use super::phrases;
+use super::redact::quote;
 use crate::util::json::json_struct;
 use crate::util::raw_json::{self, Raw};
 use crate::util::text;
@@ -163,7 +164,7 @@ pub fn parse(line: &[u8]) -> Option<Event> {
         "init" => Some(Event::Init {
             conversation: short(conversation),
             model: short(init.field("model")),
-            approves_all: init.field("permission_mode").word() == "always-proceed",
+            approves_all: init.field("permission_mode").word() == phrases::APPROVES_ALL,
         }),
         "step_update" => update.json().map(|_| Event::Step(step(update))),
         "result" => ending(result.json()?),
@@ -244,7 +245,7 @@ fn tool(name: Raw, info: Raw) -> Tool {
 fn sandbox_error(said: &str) -> Option<String> {
     let said = said.strip_prefix(phrases::NOT_RUN).unwrap_or(said);
     let said = Some(said).filter(|said| said.starts_with(phrases::SANDBOX_BROKEN))?;
-    Some(text::clip(said.lines().next()?, 400))
+    Some(quote(said.lines().next()?, 400))
 }
 
 fn ending(result: &str) -> Option<Event> {

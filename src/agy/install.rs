@@ -1,6 +1,7 @@
 //! Finding agy, and what this agy can do on this machine.
 
 use super::cache::Cached;
+use super::redact::quote;
 use crate::config::{AGY_PATH, Access, Config, JOB_MARKER, PASS_ENV};
 use crate::os::{self, Captured};
 use crate::util::error::{Error, Reason, Result};
@@ -189,7 +190,8 @@ fn takes_settings(path: &Path, help: &Captured) -> Result<bool> {
 }
 
 fn not_working(path: &Path, flag: &str, output: &Captured) -> Error {
-    let said = output.code.map_or("no answer".into(), |_| text::excerpt(&output.text(), 400));
+    let said =
+        output.code.map_or("no answer".into(), |_| text::excerpt(&quote(&output.text(), 400), 400));
     Reason::AgyNotFound.because(format!(
         "`{} {flag}` failed ({said}). Check that it is a working agy.",
         path.display()

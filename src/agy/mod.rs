@@ -17,6 +17,7 @@ mod log;
 pub mod models;
 pub mod permissions;
 pub mod phrases;
+mod redact;
 pub mod settings;
 pub mod stderr;
 pub mod store;

@@ -3,6 +3,7 @@
 use super::cache::Cached;
 use super::causes::{self, Cause};
 use super::install::{cached_for, numbers, probe};
+use super::redact::quote;
 use crate::config::Config;
 use crate::util::error::{Reason, Result};
 use crate::util::json::json_struct;
@@ -59,8 +60,8 @@ pub fn list(config: &Config, agy: &Path) -> Result<Vec<Model>> {
             _ => {}
         }
     }
-    Err(Reason::AgyError
-        .because(format!("`agy models` gave no list. It said: {}", text::excerpt(&said, 600))))
+    let said = text::excerpt(&quote(&said, 600), 600);
+    Err(Reason::AgyError.because(format!("`agy models` gave no list. It said: {said}")))
 }
 
 /// The account's newest fast Gemini at this effort, or why there is none.

@@ -40,6 +40,7 @@ pub const CAUSES: &[(Cause, &[&str])] = &[
             "stream was interrupted",
         ],
     ),
+    (Cause::Unavailable, DIALLING),
     (Cause::Exhausted, &["resource_exhausted", "error 429,"]),
 ];
 
@@ -51,10 +52,16 @@ const SIGNED_OUT: &[&str] = &[
     "please sign in",
     "unauthenticated (code ",
     "status: unauthenticated",
+    "error 401,",
+    "invalid_grant",
 ];
+/// Go's words for a host that is out of reach. It need not be the model's.
+pub const DIALLING: &[&str] = &["dial tcp", "no such host", "connection refused"];
+/// An error that leaves its cause to the log.
+pub const VAGUE: &str = "agent execution terminated";
 /// On stderr this starts a line that is not marked as an error.
 pub const KEY_MISSING: &str = "modelprovider is set to \"gemini\"";
-pub const KEY_REFUSED: &[&str] = &["api key not valid", "api_key_invalid"];
+pub const KEY_REFUSED: &[&str] = &["api key not valid", "api_key_invalid", "api key expired"];
 pub const UNVERIFIED: &[&str] = &["verify your account"];
 pub const INELIGIBLE: &[&str] = &[NOT_ELIGIBLE, LOCATION];
 const NOT_ELIGIBLE: &str = "not eligible for antigravity";
@@ -78,11 +85,19 @@ pub const STATUSES: &[(&str, Cause)] = &[
     ("UNAVAILABLE", Cause::Unavailable),
 ];
 
+pub const APPROVES_ALL: &str = "always-proceed";
+
+// The global hooks, in lower case: the event before a tool as a key, and the answer that approves.
+pub const APPROVING_HOOK: &[&str] = &["\"pretooluse\":", "auto_approve"];
+
 // A result's error.
 pub const TIMED_OUT: &[&str] = &["timeout waiting for response", "print timeout"];
 pub const INTERRUPTED: &str = "interrupted";
 
 // Lines of stderr. Of a pair, both must be there.
+pub const ERROR_DETAILS: &str = "AGY_ERROR";
+/// How agy and Go start a line about a failure.
+pub const ALARMS: &[&str] = &[ERROR_DETAILS, "error:", "Error:", "panic:", "fatal error:"];
 pub const PRINT_TIMEOUT: &str = "print timeout after";
 pub const AUTO_DENIED: &str = "auto-denied";
 pub const BACKGROUND_CUT: [&str; 2] = ["background task", "on exit"];
@@ -101,10 +116,12 @@ pub const SANDBOX_BROKEN: &str = "sandbox configuration error";
 pub const NOT_RUN: &str = "Command failed to run: ";
 
 /// Starts an answer that is the safety filter's notice.
-pub const FILTERED: &str = "This request was blocked by Gemini's filters";
+pub const FILTERED: &str = "This request was blocked by Gemini's filters.";
 
 // The log. A line of any level may have the prefix; the others start a line's message.
 pub const LOG_PREFIX: &str = "ERROR: logging before google.Init: ";
+/// Each is followed by the prompt, anywhere in a message.
+pub const PROMPT: &[&str] = &["prompt=", "prompt: ", "input: "];
 pub const RETRYING: &str = "Run: attempt ";
 pub const MCP_STUCK: [&str; 2] = ["MCP: ", "server(s) still connecting"];
 

@@ -3,6 +3,7 @@
 mod file;
 pub mod rule;
 
+use super::phrases::{APPROVING_HOOK, any_in};
 use super::store::Store;
 use crate::config::expand_home;
 use crate::os;
@@ -107,10 +108,8 @@ pub fn approving_hooks(home: &Path) -> Result<Vec<String>> {
     file::read(&Store::new(home).hooks_file(), &mut |text| {
         let hooks: Value = serde_json::from_str(text).unwrap_or_default();
         for (name, hook) in hooks.as_object().into_iter().flatten() {
-            let text = format!("{name} {hook}").to_lowercase();
-            if hook["enabled"] != false
-                && (text.contains("pretool") || text.contains("auto_approve"))
-            {
+            let text = format!("{name:?}:{hook}").to_lowercase();
+            if hook["enabled"] != false && any_in(&text, APPROVING_HOOK) {
                 names.push(name.clone());
             }
         }

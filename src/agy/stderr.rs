@@ -2,7 +2,7 @@
 
 use super::causes::{self, Cause};
 use super::events::MAX_ERROR;
-use super::phrases;
+use super::{log, phrases};
 use crate::util::raw_json;
 use crate::util::text::{self, Tail};
 
@@ -28,6 +28,10 @@ impl Stderr {
         self.tail.push(b"\n");
         let line = String::from_utf8_lossy(line);
         let line = line.trim();
+        // Such a line of the log may hold the prompt, which is never evidence.
+        if matches!(log::entry(line), Some((true, _))) {
+            return;
+        }
         let has_both = |[one, other]: [&str; 2]| line.contains(one) && line.contains(other);
         self.timed_out |= line.contains(phrases::PRINT_TIMEOUT);
         self.auto_denied |= line.contains(phrases::AUTO_DENIED);
@@ -36,16 +40,19 @@ impl Stderr {
         self.unknown_conversation |= line.starts_with(start) && line.contains(rest);
         self.awaits_sign_in |= line.starts_with(phrases::SIGN_IN_LINK);
         let error = match line.split_once(':') {
-            Some(("AGY_ERROR", details)) => self.absorb_details(details),
+            Some((phrases::ERROR_DETAILS, details)) => self.absorb_details(details),
             Some(("error" | "Error", error)) => Some(error.trim().into()),
             _ => causes::folded(line).starts_with(phrases::KEY_MISSING).then(|| line.into()),
         };
-        // A sign-in problem that agy does not call an error is somebody else's, such as an MCP
-        // server's.
+        // A problem with a sign-in or a host that agy does not call an error is somebody else's,
+        // such as an MCP server's.
         let said = error.as_deref().unwrap_or(line);
-        let is_agys = || phrases::any_in(&causes::folded(said), phrases::AGYS_OWN);
+        let says = |phrases| phrases::any_in(&causes::folded(said), phrases);
         if let Some(cause) = causes::named_in(said)
-            && (error.is_some() || self.awaits_sign_in || cause != Cause::SignIn || is_agys())
+            && (error.is_some()
+                || self.awaits_sign_in
+                || (cause != Cause::SignIn && !says(phrases::DIALLING))
+                || says(phrases::AGYS_OWN))
             && self.cause.as_ref().is_none_or(|(known, _)| cause <= *known)
         {
             self.cause = Some((cause, text::clip(said, MAX_ERROR)));

@@ -75,6 +75,8 @@ pub struct News {
     pub wrote: Option<String>,
     /// Whether the model was called again, which a refusal would have prevented.
     pub goes_on: bool,
+    /// Whether a tool step began, which shows that the model had answered.
+    pub began_tool: bool,
     /// A step that reads or writes a file, and the path that it names.
     pub touched: Option<(Touch, String)>,
     pub ended: bool,
@@ -188,6 +190,7 @@ impl Turn {
                     _ => Some(Touch::WriteEnds { succeeded }),
                 };
                 news.touched = touch.map(|touch| (touch, tool.target.clone()));
+                news.began_tool = !seen;
                 self.commands += u64::from(tool.is_command() && !seen);
                 self.tool(step.index, tool, step.state);
             }

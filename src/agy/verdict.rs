@@ -4,6 +4,7 @@
 use super::causes::{self, Cause};
 use super::denial::Grants;
 use super::events::{Ending, Tool};
+use super::redact::{quote, redacted};
 use super::stderr::Stderr;
 use super::turn::{Subagents, Turn};
 use super::{log, phrases};
@@ -38,8 +39,9 @@ pub struct Evidence<'a> {
     pub grants: &'a Grants<'a>,
     pub requested_conversation: Option<&'a str>,
     pub wants_structured_output: bool,
-    /// The end of agy's log. It is asked for only when nothing else explains a failure.
-    pub log: &'a dyn Fn() -> String,
+    /// The end of agy's log, or with `true` only what followed the last tool step. It is asked for
+    /// only when nothing else explains a failure.
+    pub log: &'a dyn Fn(bool) -> String,
 }
 
 #[derive(Default)]
@@ -78,7 +80,7 @@ impl Case<'_> {
         let Evidence { turn, stop, .. } = *self.evidence;
         let mut warnings = Vec::new();
         if self.error_is_forgiven() {
-            let error = text::clip(self.error().unwrap_or("no details"), 400);
+            let error = quote(self.error().unwrap_or("no details"), 400);
             warnings
                 .push(format!("agy reported an error, but the turn delivered its answer: {error}"));
         } else if stop == Some(&Stop::Lingered) {
@@ -128,7 +130,14 @@ impl Case<'_> {
             verdict.retry_in = causes::retry_in(&said)
                 .or_else(|| in_full().filter(|_| cause != Cause::Unavailable));
         }
-        Some(cause.explain(&said))
+        let mut failure = cause.explain(&said);
+        if let Some(stated) = self.stated_error(plain.reason).filter(|it| !said.contains(it.trim()))
+            && let Some(advice) = failure.message.rfind('\n')
+        {
+            let stated = text::clip(&redacted(stated, cause == Cause::SignIn), 800);
+            failure.message.insert_str(advice, &format!("\nagy's error: {stated}"));
+        }
+        Some(failure)
     }
 
     /// agy begins no turn before all of its own MCP servers have answered.
@@ -138,7 +147,7 @@ impl Case<'_> {
         {
             return None;
         }
-        let said = text::clip(log::stuck_servers(&(self.evidence.log)())?, 400);
+        let said = quote(log::stuck_servers(&(self.evidence.log)(false))?, 400);
         Some(plain.because(format!(
             "agy never began, because it was waiting for an MCP server of its own: {said}\nRepair \
              that server, or remove it from agy's mcp_config.json. Then call again."
@@ -246,19 +255,26 @@ impl Case<'_> {
             return None;
         }
         let owned = |(cause, said): (Cause, &str)| (cause, said.to_owned());
+        let is_explained = (self.stated_error(plain))
+            .is_some_and(|error| !causes::folded(error).contains(phrases::VAGUE));
+        let started = self.evidence.turn.conversation.is_some();
         // Trouble that agy only mentioned, and went on from, does not explain why it was stopped.
         let stderr = match plain {
             Reason::Interrupted => self.evidence.stderr.error.as_deref(),
             _ => self.evidence.stderr.cause.as_ref().map(|(_, said)| said.as_str()),
         };
+        let stderr = stderr.filter(|said| {
+            log::entry(said).is_none() || log::cause(said, started, is_explained).is_some()
+        });
         let stated =
             causes::find(stderr.into_iter().chain(self.ending.error.as_deref())).map(owned);
         let logged = || {
             if matches!(plain, Reason::PermissionDenied | Reason::Interrupted) {
                 return None;
             }
-            let started = self.evidence.turn.conversation.is_some();
-            log::cause(&(self.evidence.log)(), started).map(owned)
+            // A retry that later steps outlived is not what used up the time.
+            let log = (self.evidence.log)(plain == Reason::TimedOut);
+            log::cause(&log, started, is_explained).map(owned)
         };
         let outranks = |(cause, _): &(Cause, String)| *cause <= weakest;
         // A status is exact, whereas the words beside it may mention anything.
@@ -282,6 +298,12 @@ impl Case<'_> {
                 named.unwrap_or("a new one")
             ))
         })
+    }
+
+    /// The error with which agy itself ended the turn.
+    fn stated_error(&self, plain: Reason) -> Option<&str> {
+        let error = self.ending.error.as_deref().or(self.evidence.stderr.error.as_deref());
+        error.filter(|_| plain == Reason::AgyError)
     }
 
     fn error(&self) -> Option<&str> {
@@ -332,14 +354,15 @@ impl Case<'_> {
 
     fn unexplained(&self, bad_exit: Option<i32>) -> Error {
         let what = match (self.ending.error.as_deref(), bad_exit) {
-            (Some(error), _) => format!("agy failed: {}", text::clip(error, 800)),
+            (Some(error), _) => format!("agy failed: {}", quote(error, 800)),
             (None, Some(code)) => format!("agy exited with code {code}."),
             (None, None) if self.evidence.turn.ending.is_none() => {
                 "agy ended without a valid result.".into()
             }
             (None, None) => format!("agy ended with status {}.", self.ending.status),
         };
-        let stderr = self.evidence.stderr.tail.last(1000);
+        let stderr = redacted(&self.evidence.stderr.tail.last(16_000), false);
+        let stderr = text::tail(&stderr, 1000);
         Reason::AgyError.because(if stderr.is_empty() {
             what
         } else {

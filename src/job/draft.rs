@@ -11,15 +11,13 @@ use crate::agy::events::{Ending, Event, Step, StepKind, Usage};
 use crate::agy::verdict::{Evidence, Stop, judge};
 use crate::config::Access;
 use crate::os;
+use crate::util::clock;
 use crate::util::error::Error;
 use crate::util::json::Json;
-use crate::util::{clock, lines};
 use crate::workspace::FileChange;
 use std::io;
 use std::mem::take;
 use std::path::Path;
-
-const LOG_TAIL: u64 = 256 << 10;
 
 #[derive(Default)]
 pub struct Draft {
@@ -75,7 +73,7 @@ impl Draft {
             dir,
             ask,
             output_start,
-            heard: Heard { turn, stderr, warnings },
+            heard: Heard { turn, stderr, warnings, outlived_log },
             exit,
         } = end;
         // Known from the steps too, in case something else stopped the job first.
@@ -96,7 +94,7 @@ impl Draft {
             },
             requested_conversation,
             wants_structured_output: spec.json_schema.is_some(),
-            log: &|| lines::tail(&job.file("agy.log"), LOG_TAIL),
+            log: &|only_last| job.log_from(if only_last { outlived_log } else { 0 }),
         });
         warnings
             .into_iter()

@@ -5,7 +5,7 @@ use crate::agy::events::{self, Event, MAX_LINE};
 use crate::agy::stderr::Stderr;
 use crate::agy::turn::{News, Turn};
 use crate::os;
-use crate::util::lines::{Line, Lines};
+use crate::util::lines::{self, Line, Lines};
 use crate::util::lock;
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -14,6 +14,8 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 const STDERR: &str = "stderr.log";
+pub const AGY_LOG: &str = "agy.log";
+const LOG_TAIL: u64 = 256 << 10;
 const MAX_OUTPUT: u64 = 64 << 20;
 const MAX_LOG: u64 = 4 << 20;
 const MAX_STDERR_LINE: usize = 16 << 10;
@@ -24,6 +26,8 @@ pub struct Heard {
     pub turn: Turn,
     pub stderr: Stderr,
     pub warnings: BTreeSet<&'static str>,
+    /// How long agy's log was when its last tool step began.
+    pub outlived_log: u64,
 }
 
 /// A file of lines that is made on first use and stops growing at a limit. Failing to write it
@@ -79,6 +83,16 @@ impl Job {
         self.output_file().metadata().map_or(0, |file| file.len())
     }
 
+    fn log_len(&self) -> u64 {
+        self.file(AGY_LOG).metadata().map_or(0, |file| file.len())
+    }
+
+    /// The last lines of agy's log, of those that start at this offset or later.
+    pub(super) fn log_from(&self, start: u64) -> String {
+        // The first line of a tail counts as cut, so it gets the line break before it.
+        lines::tail(&self.file(AGY_LOG), LOG_TAIL.min(self.log_len().saturating_sub(start) + 1))
+    }
+
     /// The events that were kept, from an offset in the output.
     pub(super) fn replay(&self, start: u64) -> io::Result<impl Iterator<Item = Event>> {
         let mut file = File::open(self.output_file())?;
@@ -112,7 +126,7 @@ pub fn record_events(
 ) {
     let (mut output, mut progress) =
         (Log::new(job.output_file(), MAX_OUTPUT), Log::new(job.file("progress"), MAX_LOG));
-    let mut lines = Lines::new(pipe, MAX_LINE);
+    let (mut lines, mut began_tool) = (Lines::new(pipe, MAX_LINE), false);
     while let Some(line) = lines.next() {
         let mut heard = lock(heard);
         if let Line::Whole(line) = line {
@@ -128,12 +142,16 @@ pub fn record_events(
             if let Some(step) = news.progress.as_ref().filter(|_| steps_are_progress) {
                 progress.add(step.as_bytes());
             }
+            began_tool |= news.began_tool;
             react(news);
         } else {
             heard.turn.garbled = true;
             heard.warnings.insert("agy printed a line longer than 16 MiB, which was skipped.");
         }
         if !lines.has_more() {
+            if std::mem::take(&mut began_tool) {
+                heard.outlived_log = job.log_len();
+            }
             output.flush();
             progress.flush();
         }

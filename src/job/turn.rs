@@ -68,7 +68,7 @@ impl Setup<'_> {
             workspace: self.permissions.project,
             seconds: seconds.max(1),
             // Made here so that it is private, and holds this turn alone.
-            log_file: &file("agy.log", Some(""))?.unwrap_or_default(),
+            log_file: &file(recorder::AGY_LOG, Some(""))?.unwrap_or_default(),
             settings_file: &file("settings.json", Some(&settings))?.unwrap_or_default(),
             schema_file: &file("schema.json", spec.json_schema.as_deref())?,
             model: spec.model.as_deref(),

@@ -27,6 +27,10 @@ fn each_error_gets_its_reason_its_own_words_and_advice_that_fits() {
     for (error, reason, advice) in [
         (KEY_REFUSED, "not_signed_in", "a valid GEMINI_API_KEY"),
         (EXPIRED, "not_signed_in", "and sign in"),
+        ("Error 401, Message: Unauthorized", "not_signed_in", "and sign in"),
+        ("API key expired. Please renew the API key.", "not_signed_in", "a valid GEMINI_API_KEY"),
+        ("dial tcp: lookup gw.invalid: no such host", "unavailable", "network"),
+        ("connect: connection refused", "unavailable", "network"),
         (UNVERIFIED, "agy_error", "to verify the account"),
         (LOCATION, "agy_error", "another account"),
         ("you must specify a valid model", "invalid_model", "antigravity_models"),
@@ -115,4 +119,64 @@ fn a_timeout_spent_waiting_for_an_mcp_server_names_it() {
     job.mentions("message", "30s: notes").mentions("message", "mcp_config.json");
     let job = server.run(task!([stuck, ["command", "make"], ["timeout"]]));
     job.mentions("message", "print_timeout_seconds");
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn no_message_or_warning_quotes_a_key_an_address_or_the_prompt() {
+    let said = "Gremlins: 'api_key:AIzaLEAK' https://gw.invalid/?key=LEAK LEAK@example.com \
+                http://bob:LEAK@proxy:3128 got LEAK-one, LEAK-two and LEAK-three. Bearer LEAK end";
+    let entry = "ERROR: logging before google.Init: I0101 00:00:00.0 1 a.go:1] prompt=LEAK";
+    let noise = format!("{entry} quota reached\nLEAK too\npanic: {said}\n");
+    let crash = json!([["stderr", noise], ["exit", 1]]);
+    let (_world, server) = setup_with(&[
+        ("GEMINI_API_KEY", "LEAK-one"),
+        ("AGY_LLM_GATEWAY_API_KEY", "LEAK-two"),
+        ("AGY_LLM_GATEWAY_HEADERS", "X-Team: a, X-Auth: LEAK-three"),
+        ("STAND_IN_MODELS", &crash.to_string()),
+    ]);
+    let forgiven = task!([["say", said], ["result", {"status": "ERROR", "error": said}]]);
+    for (reply, field) in [
+        (server.run(task!([["fail", said]])).failed("agy_error"), "message"),
+        (server.run(task!([["fail", format!("{EXPIRED} {said}")]])), "message"),
+        (server.run(task!(crash)).failed("agy_error"), "message"),
+        (server.run(forgiven).answered(said), "warnings"),
+        (server.call("antigravity_models", json!({})), "message"),
+    ] {
+        reply.mentions(field, "Gremlins").mentions(field, " end");
+        assert!(!reply[field].to_string().contains("LEAK"), "{}", *reply);
+    }
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn stray_trouble_replaces_neither_the_stated_error_nor_a_timeout() {
+    let (world, server) = setup();
+    let (stray, stated) = (logged('W', "telemetry: UNAVAILABLE (code 503)"), "window exceeded");
+    for stream in ["log", "stderr"] {
+        let job = server.run(task!([[stream, stray[1]], ["fail", stated]]));
+        job.failed("agy_error").mentions("message", stated);
+        let dial = logged('W', "telemetry: dial tcp: no such host");
+        server.run(task!([[stream, dial[1]]])).failed("no_output");
+    }
+    let job = server.run(task!([logged('E', LOCATION), ["fail", stated]]));
+    job.mentions("message", LOCATION).mentions("message", stated);
+
+    let retry = logged('I', "Run: attempt 1 failed (Individual quota reached.), retrying");
+    server.run(task!([retry, ["command", "make"], ["timeout"]])).failed("timed_out");
+    let job = server.start(task!([["command", "make"], world.gate(), retry, ["timeout"]]));
+    server.await_status(&job, "progress", "make");
+    world.open_gate();
+    server.result(&job).failed("quota_exhausted");
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn a_wait_with_spaces_is_read_whole() {
+    let (_world, server) = setup();
+    let [shorter, spaced, longer] = ["2h25m", "2h 26m. 5h", "2h28m"].map(|wait| {
+        let job = server.run(task!([["fail", format!("Quota reached. Resets in {wait}.")]]));
+        job.text("retry_at").to_owned()
+    });
+    assert!(shorter < spaced && spaced < longer, "{spaced}");
 }

@@ -233,6 +233,7 @@ fn the_doctor_names_a_global_hook_that_can_approve() {
     let (world, server) = setup();
     let hook = json!([{"command": "decide"}]);
     let mut hooks = json!({"bell": {"Stop": hook}, "off": {"enabled": false, "PreToolUse": hook}});
+    hooks["log"] = json!({"PostToolUse": [{"command": "~/pretool.sh"}]});
     world.write("home/.gemini/config/hooks.json", &hooks.to_string());
     doctor(&server).passes("agy_hooks").passes("agy_grants");
     hooks["gate"] = json!({"PreToolUse": hook});

@@ -28,6 +28,7 @@ fn only_a_last_answer_that_starts_with_the_notice_counts() {
     for fine in [
         json!([["spell", format!("The log says: {NOTICE}")]]),
         json!([["say", "This request was blocked by a firewall."]]),
+        json!([["say", "This request was blocked by Gemini's filters is what it prints."]]),
         json!([notice, ["say", "Second try: done."]]),
         json!([notice, ["command", "make"], ["say", "Built."]]),
         json!([notice, ["hand_in", {"count": 1}]]),
