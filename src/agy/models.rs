@@ -74,8 +74,8 @@ pub fn newest_fast(
     let models = models.ok_or("the account's list of models could not be read")?;
     let newest = |family: &str| {
         let version = |model: &Model| {
-            // A label reads "Gemini 3.5 Flash (High)", and a gateway may put its name in front.
-            let name = model.id.to_lowercase().replace(['(', ')'], "").replace(' ', "-");
+            // A gateway may put its name in front.
+            let name = as_id(&model.id);
             let (_, name) = name.split_once("gemini-")?;
             numbers(name.strip_suffix(&format!("-{family}-{effort}"))?)
         };
@@ -85,10 +85,17 @@ pub fn newest_fast(
     id.ok_or("the account lists no Gemini Flash or Hydrogen at that effort")
 }
 
-/// The base name of an id that ends in another effort, which agy would refuse beside this one.
-pub fn without_other_effort<'a>(model: &'a str, effort: &str) -> Option<&'a str> {
-    let (base, own) = model.rsplit_once('-')?;
-    (own != effort && EFFORTS.contains(&own)).then_some(base)
+/// A label reads "Gemini 3.5 Flash (High)".
+fn as_id(label: &str) -> String {
+    label.to_lowercase().replace(['(', ')'], "").replace(' ', "-")
+}
+
+/// The base name of an id or label that ends in another effort, which agy would refuse beside this
+/// one.
+pub fn without_other_effort(model: &str, effort: &str) -> Option<String> {
+    let id = if model.ends_with(')') { as_id(model) } else { model.into() };
+    let (base, own) = id.rsplit_once('-')?;
+    (own != effort && EFFORTS.contains(&own)).then(|| base.into())
 }
 
 /// Clients that route agy differently see different lists.

@@ -55,7 +55,7 @@ fn described(call: &Call) -> Result<Spec> {
         && let Some((model, effort)) = spec.model.as_ref().zip(spec.effort.as_ref())
         && let Some(base) = models::without_other_effort(model, effort)
     {
-        spec.model = Some(base.into());
+        spec.model = Some(base);
     }
     Ok(spec)
 }

@@ -72,6 +72,9 @@ fn a_follow_ups_effort_replaces_the_one_in_the_inherited_model() {
             ["gemini-3.10-flash", "low"].map(Some)
         );
     }
+    let job = server.run(plain!("model": "Gemini 3.10 Flash (Low)"));
+    let job = server.resume(plain!("job_id": job.id(), "effort": "high")).succeeded();
+    assert_eq!(world.agy(&job).flag("--model"), Some("gemini-3.10-flash"));
 }
 
 #[test]
