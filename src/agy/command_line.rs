@@ -8,7 +8,10 @@ const MOST_COMMANDS: usize = 10;
 const LONGEST_ENTRY: usize = 200;
 /// What follows these is not a command's arguments, or is a whole command line again.
 const KEYWORDS: [&str; 9] = ["if", "for", "foreach", "while", "until", "case", "eval", "{", "!"];
-const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "cmd", "powershell", "pwsh"];
+const SHELLS: &str = "sh bash zsh dash ksh fish cmd powershell pwsh";
+/// Launchers and interpreters, which run whatever their arguments say.
+const RUNNERS: &str = "env sudo doas su xargs nohup nice time timeout command exec setsid stdbuf \
+    watch ssh wsl npx bunx uvx python py pypy node nodejs deno bun ruby perl php lua awk osascript";
 
 /// The commands of a chain, and whether that is all that the line runs: it has no substitution,
 /// group, here-document or open quote.
@@ -81,12 +84,43 @@ fn plain_start(command: &str, windows: bool) -> Option<&str> {
         Some(*next - 1)
     });
     let start = command[..ends.take_while(|&end| end <= room).last()?].trim_end();
-    let program = start.split(' ').next()?.rsplit(['/', '\\']).next()?.to_lowercase();
-    let program = program.trim_end_matches(".exe");
+    let program = program(start.split(' ').next()?);
+    let hides_rest = command[start.len()..].contains(['"', '\'']);
     // `bash -c` would look narrow, and allow everything.
-    let hides_its_script =
-        SHELLS.contains(&program) && command[start.len()..].contains(['"', '\'']);
-    (!KEYWORDS.contains(&program) && !hides_its_script).then_some(start)
+    let is_wide = (hides_rest && is_among(&program, SHELLS)) || names_no_task(start, hides_rest);
+    (!KEYWORDS.contains(&&*program) && !is_wide).then_some(start)
+}
+
+/// Whether these words leave open what is run: they are only launchers and their options, or end
+/// with one whose script is hidden.
+fn names_no_task(words: &str, hides_rest: bool) -> bool {
+    let (mut has_task, mut is_open, mut last) = (false, true, "");
+    for word in words.split_whitespace() {
+        let name = program(word);
+        // A long option at the end is a task of its own, as in `node --version`.
+        let is_option = word.starts_with('-') && (hides_rest || !word.starts_with("--"));
+        let is_number =
+            word.trim_end_matches(['s', 'm', 'h']).bytes().all(|it| it.is_ascii_digit());
+        let is_value = is_number || word.contains('=');
+        let is_user = last == "-u" && !word.contains('.');
+        if is_among(&name, SHELLS) || is_among(&name, RUNNERS) {
+            is_open = true;
+        } else if !(is_option || is_value || is_user) {
+            (has_task, is_open) = (true, false);
+        }
+        last = word;
+    }
+    is_open && (hides_rest || !has_task)
+}
+
+/// A program's name without its folder, its `.exe` and its version.
+fn program(word: &str) -> String {
+    let name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
+    name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').into()
+}
+
+fn is_among(program: &str, names: &str) -> bool {
+    names.split(' ').any(|name| name == program)
 }
 
 #[cfg(test)]
@@ -109,6 +143,15 @@ mod tests {
             (r#"cmd /c "echo hello > b.txt""#, none, true),
             ("/bin/sh -c 'make'", none, true),
             (r#"echo "$(date)""#, none, true),
+            ("python3.12 -c 'import os'", none, true),
+            ("uv run python -c 'import os'", none, true),
+            ("A=b timeout 5s node --eval 'a'", none, true),
+            ("sudo -u root 'a b'", none, true),
+            ("env 'A=b' make", none, true),
+            ("cat a | xargs -0", none, true),
+            ("sudo apt install python3", &["sudo apt install python3"], true),
+            ("python -u run.py 'a b'", &["python -u run.py"], true),
+            ("node --version", &["node --version"], true),
             ("echo `date`", none, true),
             ("(cd a; make)", none, true),
             ("cat <<END\nwords\nEND", none, true),
