@@ -3,7 +3,8 @@
 use super::batch::Batch;
 use super::command_line;
 use super::events::Tool;
-use crate::config::Access;
+use super::settings::rule::{COMMAND, List, READ, Rule, Scope, UNSANDBOXED, WRITE, parts};
+use crate::config::{Access, MAX_ACCESS};
 use crate::os;
 use crate::util::error::{Error, Reason};
 use crate::util::text::{self, MOST_NAMED};
@@ -11,6 +12,18 @@ use serde_json::json;
 use std::path::{Path, PathBuf};
 
 const YOLO: &str = "yolo: true";
+const DO_WITHOUT: &str =
+    "Do that step yourself, or call antigravity_continue and ask agy to do without it.";
+
+/// What the next call must add.
+enum Remedy {
+    /// This one had all that a rule can grant.
+    Nothing,
+    /// An option, and the level that the server must permit for it.
+    Add(String, Access),
+    /// The folder would be too wide, or is closed to jobs.
+    NoFolder,
+}
 
 /// What a turn was allowed.
 pub struct Grants<'a> {
@@ -19,8 +32,13 @@ pub struct Grants<'a> {
     pub dir: &'a Path,
     pub extra_dirs: &'a [PathBuf],
     pub commands: &'a [String],
-    /// The user's saved rules under which agy asks, whatever else allows it.
-    pub ask: &'a [String],
+    /// The user's saved rules. Under those that ask, agy asks whatever else allows a request.
+    pub rules: &'a [Rule],
+    pub home: &'a Path,
+    /// The most that a next call may ask for.
+    pub max_access: Access,
+    /// Whether a resolved folder is fit to be suggested for `add_dirs`.
+    pub may_add: &'a dyn Fn(&Path) -> bool,
 }
 
 impl Grants<'_> {
@@ -31,7 +49,9 @@ impl Grants<'_> {
         });
         // A write that worked has no output either.
         let had_to_ask = |tool: &&Tool| {
-            !tool.writes() || self.missing_folder(tool).is_some() || self.ask_rule(tool).is_some()
+            !tool.writes()
+                || self.missing_folder(tool).is_some()
+                || self.ask_rule(tool, true).is_some()
         };
         batch.unapproved.as_ref().or_else(|| suspects.clone().find(had_to_ask).or(suspects.next()))
     }
@@ -46,49 +66,69 @@ impl Grants<'_> {
         };
         let needs_edit = self.access == Access::Read
             && refused.is_some_and(|tool| tool.is_command() || tool.writes());
-        let call = |option: Option<String>| {
-            let with = match (needs_edit, option) {
-                (true, Some(option)) => format!(" with read_only: false and {option}"),
-                (true, None) => " with read_only: false".into(),
-                (false, Some(option)) => format!(" with {option}"),
-                (false, None) => String::new(),
-            };
-            format!("call antigravity_continue{with}")
-        };
-        let option = match refused {
-            Some(tool) => self.option(tool, batch),
-            None => Some(format!("allow_commands, add_dirs or {YOLO}")),
-        };
-        let advice = match refused.and_then(|tool| self.ask_rule(tool)) {
-            Some(rule) => format!(
-                "The ask rule `{}` in agy's saved settings or grants beats allow_commands and \
-                 add_dirs. To allow the request, remove that rule and {}.",
-                text::clip(rule, 300),
-                call(option)
-            ),
+        let rule = |surely| Some(text::clip(&self.ask_rule(refused?, surely)?.text, 300));
+        let asking = rule(true);
+        let remedy = match refused.map(|tool| self.remedy(tool, batch)) {
+            None if self.max_access < Access::Full => Remedy::Add("add_dirs".into(), Access::Read),
+            None => Remedy::Add(format!("allow_commands, add_dirs or {YOLO}"), Access::Full),
             // What the job had already did not suffice.
-            None if option.is_none() && !needs_edit => {
-                format!("To allow it, {}.", call(Some(YOLO.into())))
+            Some(Remedy::Nothing) if asking.is_none() && !needs_edit => {
+                Remedy::Add(YOLO.into(), Access::Full)
             }
-            None => format!("To allow it, {}.", call(option)),
+            Some(remedy) => remedy,
         };
+        let mut advice = self.advice(remedy, needs_edit, asking.is_some());
+        let beats = "in agy's saved settings or grants beats allow_commands and add_dirs";
+        if let Some(rule) = asking {
+            advice = format!("The ask rule `{rule}` {beats}. {advice}");
+        } else if let Some(rule) = rule(false) {
+            advice += &format!(
+                " The ask rule `{rule}` {beats}: if it matches this request, remove it first."
+            );
+        }
         Reason::PermissionDenied
             .because(format!("agy was refused {what}, which ended its turn.\n{advice}"))
     }
 
-    /// What the next call must add. None if this one had all that a rule can grant.
-    fn option(&self, refused: &Tool, batch: &Batch) -> Option<String> {
+    fn advice(&self, remedy: Remedy, needs_edit: bool, has_rule: bool) -> String {
+        let mut options = Vec::from_iter(needs_edit.then(|| "read_only: false".to_owned()));
+        let mut level = if needs_edit { Access::Edit } else { Access::Read };
+        match remedy {
+            Remedy::Nothing => {}
+            Remedy::Add(option, needed) => {
+                options.push(option);
+                level = level.max(needed);
+            }
+            Remedy::NoFolder => {
+                return format!(
+                    "That folder is too wide to grant, or closed to jobs. {DO_WITHOUT}"
+                );
+            }
+        }
+        if level > self.max_access {
+            let most = self.max_access.word();
+            return format!("No call can allow it while {MAX_ACCESS} is {most}. {DO_WITHOUT}");
+        }
+        let first = if has_rule { "remove that rule and " } else { "" };
+        let with = if options.is_empty() { "" } else { " with " };
+        format!("To allow it, {first}call antigravity_continue{with}{}.", options.join(" and "))
+    }
+
+    fn remedy(&self, refused: &Tool, batch: &Batch) -> Remedy {
         if refused.is_command() {
-            let Some(entries) = command_line::entries(&refused.target) else {
-                return Some(format!("{YOLO}, since no entry of allow_commands fits that line"));
-            };
             let is_new = |entry: &&str| !self.commands.iter().any(|had| starts(entry, had));
-            return entries
-                .iter()
-                .any(is_new)
-                .then(|| format!("allow_commands: {}", json!(entries)));
+            let option = match command_line::entries(&refused.target) {
+                None => format!("{YOLO}, since no narrow entry of allow_commands fits that line"),
+                Some(entries) if !entries.iter().any(is_new) => return Remedy::Nothing,
+                Some(entries) => format!("allow_commands: {}", json!(entries)),
+            };
+            return Remedy::Add(option, Access::Full);
         } else if !is_absolute(&refused.target) {
-            return Some(YOLO.into());
+            return Remedy::Add(YOLO.into(), Access::Full);
+        }
+        let may_add = |folder: &str| (self.may_add)(&os::resolve_existing_part(Path::new(folder)));
+        if self.missing_folder(refused).is_some_and(|folder| !may_add(folder)) {
+            return Remedy::NoFolder;
         }
         // The cancelled steps would be refused next. A job that edits may read anywhere.
         let cancelled = batch.silent().filter(|tool| tool.writes() || self.access == Access::Read);
@@ -96,13 +136,16 @@ impl Grants<'_> {
         for folder in
             [refused].into_iter().chain(cancelled).filter_map(|it| self.missing_folder(it))
         {
-            if !folders.contains(&folder) && folders.len() < 2 * MOST_NAMED {
+            if !folders.contains(&folder) && folders.len() < 2 * MOST_NAMED && may_add(folder) {
                 folders.push(folder);
             }
         }
+        if folders.is_empty() {
+            return Remedy::Nothing;
+        }
         let are_there = folders.iter().all(|folder| Path::new(folder).is_dir());
         let first = if are_there { "" } else { " (each must exist)" };
-        (!folders.is_empty()).then(|| format!("add_dirs: {}{first}", json!(folders)))
+        Remedy::Add(format!("add_dirs: {}{first}", json!(folders)), Access::Read)
     }
 
     /// The folder of a step's file, unless the job has it.
@@ -121,31 +164,36 @@ impl Grants<'_> {
         }
     }
 
-    fn ask_rule(&self, tool: &Tool) -> Option<&str> {
-        let covers = |rule: &&String| {
-            let Some((action, target)) = rule.strip_suffix(')').and_then(|it| it.split_once('('))
-            else {
-                return false;
-            };
-            let commands = || command_line::split(&tool.target).0.into_iter();
-            is_of_kind(tool, action)
-                && match target.strip_prefix("regex:") {
-                    _ if target == "*" => true,
-                    _ if !tool.is_command() => lies_in(&tool.target, &self.dir.join(target)),
-                    Some(pattern) => commands().any(|it| it.starts_with(literal_start(pattern))),
-                    None => commands().any(|command| starts(command, target)),
+    /// The first ask rule that `surely` covers a step, or else that may. We run no patterns, and do
+    /// not know which project a conversation is in.
+    fn ask_rule(&self, tool: &Tool, surely: bool) -> Option<&Rule> {
+        let commands = command_line::split(&tool.target).0;
+        self.rules.iter().find(|rule| {
+            let target = parts(&rule.text).1;
+            let applies = rule.list == List::Ask
+                && is_of_kind(tool, rule.action())
+                && !(surely && rule.scope == Scope::OtherProject);
+            if !applies || rule.covers_all() {
+                return applies;
+            }
+            match (rule.place(self.dir, self.home), target.strip_prefix("regex:")) {
+                (Some(place), _) => lies_in(&tool.target, &place),
+                _ if !tool.is_command() => !surely,
+                (_, Some(pattern)) => {
+                    !surely && commands.iter().any(|it| it.starts_with(literal_start(pattern)))
                 }
-        };
-        self.ask.iter().find(covers).map(String::as_str)
+                (_, None) => commands.iter().any(|command| starts(command, target)),
+            }
+        })
     }
 }
 
 /// Whether a step is one that rules for this action govern.
 fn is_of_kind(tool: &Tool, action: &str) -> bool {
     match action {
-        "command" | "unsandboxed" => tool.is_command(),
-        "write_file" => tool.writes(),
-        "read_file" => tool.reads(),
+        COMMAND | UNSANDBOXED => tool.is_command(),
+        WRITE => tool.writes(),
+        READ => tool.reads(),
         _ => !tool.is_command() && !tool.writes() && !tool.reads(),
     }
 }
@@ -156,9 +204,9 @@ fn starts(command: &str, words: &str) -> bool {
     words.split_whitespace().all(|word| own.next() == Some(word))
 }
 
-/// We run no patterns, so one is taken to match what starts as it does.
+/// How whatever a pattern matches begins. With alternatives, that is not known.
 fn literal_start(pattern: &str) -> &str {
-    let pattern = pattern.trim_start_matches('^');
+    let pattern = if pattern.contains('|') { "" } else { pattern.trim_start_matches('^') };
     let is_literal = |c: char| c.is_alphanumeric() || " -_/".contains(c);
     pattern.split(|c| !is_literal(c)).next().unwrap_or_default().trim_end()
 }

@@ -19,8 +19,6 @@ const IN_PROJECT: [&str; 2] = ["permissionGrants", "permissionGrants"];
 #[derive(Default)]
 pub struct UserSettings {
     pub rules: Vec<Rule>,
-    /// The rules under which agy would ask. They beat any allow rule.
-    pub ask: Vec<String>,
     /// Whether agy signs in with `GEMINI_API_KEY`.
     pub uses_api_key: bool,
     trusted: Vec<PathBuf>,
@@ -64,9 +62,6 @@ impl UserSettings {
             // Of a repeated list only the last counts, but we drop only what would widen a job.
             let widens = (list, scope) == (List::Allow, Scope::Global);
             for text in if widens { found.pop().unwrap_or_default() } else { found.concat() } {
-                if list == List::Ask {
-                    self.ask.push(text.clone());
-                }
                 self.rules.push(Rule { text, list, scope, file: file.into() });
             }
         }

@@ -38,6 +38,7 @@ pub struct Turn {
     pub open_tools: u64,
     /// How many command steps began and were not refused.
     commands: u64,
+    was_refused_a_command: bool,
     /// The start of the last answer step that has text, unless a tool step followed it.
     opening: String,
     step_usage: Option<Usage>,
@@ -126,6 +127,11 @@ impl Turn {
         self.commands > 0 || self.subagents != Subagents::None
     }
 
+    /// Whether it tried commands, and rules or hooks refused every one.
+    pub fn was_refused_all_commands(&self) -> bool {
+        self.was_refused_a_command && !self.ran_programs()
+    }
+
     /// Why a write of this path that shows as done may not have happened.
     pub fn doubt_of(&self, path: &str) -> Option<Doubt> {
         self.batch.doubt_of(path, self.ending.as_ref().map_or(&[], |it| &it.denied_actions))
@@ -197,6 +203,9 @@ impl Turn {
             StepKind::Subagent { launched } => {
                 if launched {
                     self.subagents = Subagents::Awaited;
+                } else if step.state == State::Error {
+                    // This step has no message, even when a hook refused it.
+                    remember(&mut self.denied, "invoke_subagent".into());
                 }
                 news.progress = announce(&|| "starting subagents".into());
             }
@@ -233,6 +242,7 @@ impl Turn {
         let refusal = Refusal::of(&tool);
         if refusal.is_some() {
             self.commands = self.commands.saturating_sub(tool.is_command().into());
+            self.was_refused_a_command |= tool.is_command();
             remember(&mut self.denied, tool.describe());
         }
         if let Some(said) = tool.sandbox_error.take() {

@@ -5,9 +5,10 @@ use super::recorder::Heard;
 use super::spec::Spec;
 use super::supervisor::Exit;
 use super::turn::users_file;
-use super::{Job, queue, record};
+use super::{Job, policy, queue, record};
 use crate::agy::denial::Grants;
 use crate::agy::events::{Ending, Event, Step, StepKind, Usage};
+use crate::agy::settings::rule::Rule;
 use crate::agy::verdict::{Evidence, Stop, judge};
 use crate::config::Access;
 use crate::os;
@@ -38,9 +39,9 @@ enum Answer {
 /// One turn, as it was asked for and as it went.
 pub struct TurnEnd<'a> {
     pub requested_conversation: Option<&'a str>,
-    /// Where agy worked, and the user's saved rules under which it asks.
+    /// Where agy worked, and the user's saved rules.
     pub dir: &'a Path,
-    pub ask: &'a [String],
+    pub rules: &'a [Rule],
     pub output_start: u64,
     pub heard: Heard,
     pub exit: Exit,
@@ -71,7 +72,7 @@ impl Draft {
         let TurnEnd {
             requested_conversation,
             dir,
-            ask,
+            rules,
             output_start,
             heard: Heard { turn, stderr, warnings, outlived_log },
             exit,
@@ -90,7 +91,10 @@ impl Draft {
                 dir,
                 extra_dirs: &spec.add_dirs,
                 commands: &spec.allow_commands,
-                ask,
+                rules,
+                home: &job.config.home,
+                max_access: job.config.max_access,
+                may_add: &|dir| policy::may_suggest(&job.config, dir),
             },
             requested_conversation,
             wants_structured_output: spec.json_schema.is_some(),

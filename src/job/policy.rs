@@ -4,8 +4,9 @@ use super::spec::Spec;
 use super::{conversations, copies, verify};
 use crate::agy::commands::check_command;
 use crate::agy::extensions::Extensions;
-use crate::agy::permissions::{Permissions, check_dir};
+use crate::agy::permissions::{Permissions, check_dir, secret_paths};
 use crate::agy::settings::UserSettings;
+use crate::agy::store::Store;
 use crate::config::{ALLOWED_DIRS, Access, Config, MAX_ACCESS, spelling};
 use crate::os;
 use crate::util::error::{Reason, Result, invalid};
@@ -17,6 +18,14 @@ pub fn allows(config: &Config, dir: &Path) -> bool {
     let holds =
         |allowed: &PathBuf| os::resolve(allowed).is_ok_and(|allowed| os::is_within(dir, &allowed));
     config.allowed_dirs.as_ref().is_none_or(|allowed| allowed.iter().any(holds))
+}
+
+/// Whether advice may name a resolved folder for `add_dirs`.
+pub fn may_suggest(config: &Config, dir: &Path) -> bool {
+    let closed = [secret_paths(config), Store::new(&config.home).configuration()].concat();
+    allows(config, dir)
+        && !os::is_within(&os::resolve_existing_part(&config.home), dir)
+        && !closed.iter().any(|path| os::is_within(dir, path))
 }
 
 /// A conversation's history is as confined as jobs are. One whose directory is unknown is outside.
@@ -134,7 +143,7 @@ pub(super) fn clear_turn(config: &Config, spec: &Spec, dir: &Path) -> Result<Cle
     }
     let user = match spec.access {
         Access::Full => UserSettings::default(),
-        _ if spec.is_follow_up() => UserSettings::read(&config.home)?,
+        _ if spec.is_follow_up() && !spec.in_own_conversation => UserSettings::read(&config.home)?,
         _ => UserSettings::for_new_conversation(&config.home)?,
     };
     let extensions = Extensions::find(dir);

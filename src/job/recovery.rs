@@ -141,7 +141,7 @@ fn add_last_turn(job: &Job, spec: &Spec, journal: &Journal, depth: Depth, draft:
     draft.add_turn(
         job,
         spec,
-        TurnEnd { requested_conversation: resumed, dir, ask: &[], output_start, heard, exit },
+        TurnEnd { requested_conversation: resumed, dir, rules: &[], output_start, heard, exit },
     );
 }
 

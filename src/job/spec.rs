@@ -26,6 +26,8 @@ json_struct! {
         pub conversation: Option<String>,
         /// The job that begins the conversation, when that had no id yet.
         pub after: Option<JobId>,
+        /// Whether it follows up a conversation that a job began, which is in agy's default project.
+        pub in_own_conversation: bool,
         /// An implementation task, run under the working rules.
         pub execute: bool,
         /// Progress names phases rather than steps.

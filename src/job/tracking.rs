@@ -97,8 +97,13 @@ pub fn changes_while_reading(
 ) -> Option<String> {
     // An isolated job's copy is tracked, and agy was not in the project.
     let project = Some(&spec.cwd).filter(|_| !spec.isolate);
-    let mut tops: Vec<&Path> = Vec::new();
+    let (mut tops, mut git_dirs) = (Vec::<&Path>::new(), Vec::new());
     for dir in project.into_iter().chain(&spec.add_dirs) {
+        for git_dir in permissions::git_dirs(dir, &job.config.home) {
+            if !git_dirs.contains(&git_dir) {
+                git_dirs.push(git_dir);
+            }
+        }
         if !tops.iter().any(|top| os::is_within(dir, top)) {
             tops.retain(|top| !os::is_within(top, dir));
             tops.push(dir);
@@ -106,7 +111,8 @@ pub fn changes_while_reading(
     }
     let private = &private_paths(&job.config);
     let Touched { names, is_partial } =
-        Search { root: &spec.cwd, since, private, scratch: job.dir(), stopped }.run(&tops);
+        Search { root: &spec.cwd, since, private, scratch: job.dir(), stopped }
+            .run(&tops, &git_dirs);
     let rest = if is_partial { " There was no time to look at every file." } else { "" };
     if names.is_empty() {
         let found = "This read-only job ran commands or subagents, and no change was found.";

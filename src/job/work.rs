@@ -25,6 +25,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const FILE_LIST_ROOM: usize = 40_000;
+const EITHER_OPTION: &str = "verify_command or allow_commands";
+/// No entry of `allow_commands` beats a saved rule or a hook.
+const ONLY_CHECK: &str = "verify_command";
 
 pub struct Work<'a> {
     job: &'a Job,
@@ -37,7 +40,8 @@ pub struct Work<'a> {
     copy_note: String,
     started: Option<Instant>,
     conversation: Option<String>,
-    could_run_commands: bool,
+    /// If agy could run no command: the options with which a next call would get tests run.
+    untested: Option<&'static str>,
     wrote_extensions: bool,
 }
 
@@ -57,7 +61,7 @@ impl<'a> Work<'a> {
             copy_note: String::new(),
             started: None,
             conversation,
-            could_run_commands: true,
+            untested: None,
             wrote_extensions: false,
         }
     }
@@ -72,18 +76,24 @@ impl<'a> Work<'a> {
             verify::check_place(command, &self.dir())?;
         }
         self.turn(&brief::task(prompt, self.spec.execute))?;
-        match &self.spec.verify_command {
-            Some(command) => self.verify_and_fix(command),
-            None if self.draft.outcome.succeeded()
-                && self.spec.execute
-                && !self.could_run_commands =>
-            {
-                Err(Reason::Incomplete.because(
+        match (&self.spec.verify_command, self.untested) {
+            (Some(command), _) => self.verify_and_fix(command),
+            (None, Some(options)) if self.draft.outcome.succeeded() && self.spec.execute => {
+                Err(Reason::Incomplete.because(format!(
                     "agy could run no command here, so nothing was built or tested. Check the \
-                 changes, or call antigravity_continue with verify_command or allow_commands.",
-                ))
+                     changes.{}",
+                    self.how_to_test(options)
+                )))
             }
-            None => Ok(()),
+            (None, _) => Ok(()),
+        }
+    }
+
+    /// Both options need the highest level.
+    fn how_to_test(&self, options: &str) -> String {
+        match self.job.config.max_access {
+            Access::Full => format!(" For tests, call antigravity_continue with {options}."),
+            _ => String::new(),
         }
     }
 
@@ -215,7 +225,11 @@ impl<'a> Work<'a> {
         })?;
         let began = agy.began;
         let (heard, exit) = agy.finish(&self.supervisor, message)?;
-        self.could_run_commands &= heard.turn.unstarted.is_empty();
+        if !heard.turn.unstarted.is_empty() {
+            self.untested.get_or_insert(EITHER_OPTION);
+        } else if heard.turn.was_refused_all_commands() {
+            self.untested.get_or_insert(ONLY_CHECK);
+        }
         if spec.access == Access::Read
             && heard.turn.ran_programs()
             && let Some(warning) =
@@ -232,7 +246,7 @@ impl<'a> Work<'a> {
             TurnEnd {
                 requested_conversation: conversation.as_deref(),
                 dir: &dir,
-                ask: &clearance.user.ask,
+                rules: &clearance.user.rules,
                 output_start,
                 heard,
                 exit,
@@ -259,8 +273,13 @@ impl<'a> Work<'a> {
             notes += &permissions.note();
         }
         notes.extend(withheld_names(self.job, self.spec).map(|names| brief::withheld(&names)));
-        self.could_run_commands = permissions.runs_commands();
-        if let Some(why) = permissions.why_no_commands() {
+        if let Some(mut why) = permissions.why_no_commands() {
+            let options = permissions.rule_against_commands().map_or(EITHER_OPTION, |_| ONLY_CHECK);
+            self.untested = Some(options);
+            // A read job takes neither option.
+            if self.spec.access != Access::Read {
+                why += &self.how_to_test(options);
+            }
             self.draft.warn(why);
             notes += &brief::file_list(&workspace::list_files(
                 permissions.project,

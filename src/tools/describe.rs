@@ -104,6 +104,8 @@ pub fn describe(call: &Call, thread: Thread) -> Result<Spec> {
         fix_rounds,
         conversation: thread.conversation,
         after: thread.after,
+        in_own_conversation: last
+            .is_some_and(|last| last.in_own_conversation || last.conversation.is_none()),
         execute: false,
         phases_only: false,
         tests_rules: call.config.tests_rules,

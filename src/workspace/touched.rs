@@ -13,6 +13,9 @@ use std::time::{Duration, Instant};
 const LIMIT: Duration = Duration::from_secs(2);
 /// A later time than this from now was set by hand or by another clock.
 const AHEAD: Duration = Duration::from_secs(2);
+/// Not the index, which `git status` rewrites, nor the remotes' refs, which editors fetch.
+const IN_GIT: &str =
+    "config config.worktree hooks HEAD packed-refs refs/heads refs/tags refs/stash";
 
 pub struct Search<'a> {
     /// Paths below this are named relative to it.
@@ -45,16 +48,21 @@ fn is_newer(path: &Path, file: &Metadata, since: Duration) -> bool {
 }
 
 impl Search<'_> {
-    /// Caches and version control are left out, except git's settings and hooks.
-    pub fn run(&self, tops: &[&Path]) -> Touched {
+    /// Caches and version control are left out, except a few things in `git_dirs`.
+    pub fn run(&self, tops: &[&Path], git_dirs: &[PathBuf]) -> Touched {
         let began = Instant::now();
         let is_over = || began.elapsed() > LIMIT || (self.stopped)();
         let mut walk = Walk::new(self);
-        for top in tops {
-            walk.dirs.push_back(top.into());
-            walk.dirs.push_back(top.join(".git").join("hooks"));
-            let config = top.join(".git").join("config");
-            walk.files.extend(changed_since(&config, self.since).then(|| self.name(&config)));
+        tops.iter().for_each(|top| walk.dirs.push_back(top.into()));
+        for dir in git_dirs {
+            for name in IN_GIT.split(' ') {
+                let path = on_disk(dir, name.as_bytes());
+                if path.is_dir() {
+                    walk.dirs.push_back(path);
+                } else if changed_since(&path, self.since) {
+                    walk.files.push(self.name(&path));
+                }
+            }
         }
         walk.until(&is_over);
         let is_partial = !walk.dirs.is_empty();

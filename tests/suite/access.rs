@@ -151,7 +151,11 @@ fn git_can_read_its_directories_from_any_work_tree_and_write_them_from_none() {
     ] {
         world.git(words);
     }
+    world.git("clone . ../moved");
+    let (link, store) = (world.path("moved/.git"), world.dir("store") + "/.git");
+    world.edit(json!([["rename", link, store], ["symlink", link, store]]));
     for (cwd, needed, hidden) in [
+        ("moved", ["store/.git/HEAD", "store/.git/config"], "project/.git"),
         ("project/sub", ["project/.git/HEAD", "project/.gitignore"], "project/other"),
         ("linked", ["project/.git/worktrees/linked/HEAD", "project/.git/config"], "project/sub"),
         ("linked/sub", ["linked/.git", "project/.git/config"], "linked/other"),
@@ -192,6 +196,9 @@ fn a_project_cannot_name_its_way_to_a_read_grant() {
         world.write("hostile/.git", &format!("gitdir: {target}\n"));
         granted(&cwd);
     }
+    world.write("project/file", "");
+    world.edit(json!([["symlink", world.dir("borrows") + "/.git", world.path("project/.git")]]));
+    granted(&world.path("borrows"));
     granted(&world.dir("home/in-dotfiles"));
     let lenders = format!("/\n{ssh}\n{ssh}/keys/objects\n..\n.\n{}\n", world.dir("objects"));
     world.write("project/.git/objects/info/alternates", &lenders);

@@ -44,8 +44,9 @@ fn an_allowed_command_leaves_the_sandbox_on_either_kind_of_account() {
         let options =
             json!({"conversation_id": refused.conversation(), "allow_commands": ["npm install"]});
         let told = world.agy(&world.judge(&server, options, &tries)).prompt().to_owned();
-        for words in [r#"["npm install","make","docker ps"]"#, "BypassSandbox: true", "allowed now"]
-        {
+        let promised = r#"are allowed outside it: ["npm install"]."#;
+        let saved = r#"["make","docker ps"]. Try them inside the sandbox first"#;
+        for words in [promised, saved, "BypassSandbox: true", "allowed now"] {
             assert!(told.contains(words) && !told.contains("Never ask"), "{told}");
         }
         server.run(task!([["try", "bypass", "make && ls"]])).failed("permission_denied");
@@ -78,7 +79,9 @@ fn read_denies_what_other_scopes_grant_and_what_any_would_ask() {
     ];
     let job = world.judge(&server, json!({"read_only": true, "cwd": cwd}), &tries);
     world.agy(&job).assert_rules("deny", &[&format!("write_file({notes})")]);
-    let follow_up = json!({"conversation_id": job.conversation()});
+    let follow_up = json!({"conversation_id": world.conversation_in(&cwd), "read_only": true});
+    world.judge(&server, follow_up.clone(), &[["bypass", "curl", "denied"]]);
+    // A job in it does not make the conversation one of ours.
     world.judge(&server, follow_up, &[["bypass", "curl", "denied"]]);
 
     let job = world.judge(&server, json!({}), &[["bypass", "make", "outside"]]);
@@ -225,7 +228,11 @@ fn grants_are_read_as_people_save_them_and_never_guessed() {
     world.write(SHARED, "");
     let file = world.write("home/.gemini/config/projects/other.json", "{broken");
     let job = server.run(plain!()).succeeded();
-    server.resume(plain!("job_id": job.id())).refused("invalid_argument").mentions("message", file);
+    for _ in 0..2 {
+        server.resume(plain!("job_id": job.id())).succeeded();
+    }
+    let foreign = plain!("conversation_id": world.conversation_in(&world.project));
+    server.resume(foreign).refused("invalid_argument").mentions("message", file);
 }
 
 #[test]
@@ -239,4 +246,47 @@ fn the_doctor_names_a_global_hook_that_can_approve() {
     hooks["gate"] = json!({"PreToolUse": hook});
     let file = world.write("home/.gemini/config/hooks.json", &hooks.to_string());
     doctor(&server).finds("agy_hooks", &file, "auto_approve").finds("agy_hooks", ": gate.", "");
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn read_spares_the_granted_places_that_ordinary_work_needs() {
+    let world = World::new();
+    let [cwd, other, bin, cache] = ["code/app", "code/other", ".nvm/v1/bin", ".cache"]
+        .map(|name| world.dir(&format!("home/{name}")));
+    let [current, inner, config, notes, lib] = [
+        "code/current",
+        "code/inner",
+        ".gemini/config",
+        ".gemini/antigravity-cli/brain/a",
+        ".nvm/v1/lib",
+    ]
+    .map(|name| world.path(&format!("home/{name}")));
+    let src = world.dir("home/code/app/src");
+    world.edit(json!([["symlink", current, "app"], ["symlink", inner, src]]));
+    let [code, nvm, gemini] = ["home/code", "home/.nvm", "home/.gemini"].map(|it| world.path(it));
+    let reads = ["/nix", "/opt/homebrew", "/dev", &code, &nvm, &gemini, &cache];
+    let mut allow = reads.map(|path| format!("read_file({path})")).to_vec();
+    allow.push(format!("write_file({cache})"));
+    share(&world, json!({"allow": allow}));
+    let spared = ["/nix", "/opt/homebrew", "/dev/null", &current, &inner, &lib, &notes, &cache];
+    let mut tries = spared.map(|path| ["read", path, "allowed"]).to_vec();
+    tries.extend([["read", &other, "denied"], ["read", &config, "denied"]]);
+    let server = world.server_with(&[("PATH", &bin)]);
+    world.judge(&server, json!({"read_only": true, "cwd": cwd}), &tries);
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn agys_configuration_is_writable_only_for_a_job_inside_it() {
+    let (world, server) = setup();
+    let [hooks, settings, other] = ["config/hooks.json", "antigravity-cli/settings.json", "a"]
+        .map(|name| world.path(&format!("home/.gemini/{name}")));
+    let tries =
+        [["write", &hooks, "denied"], ["write", &settings, "denied"], ["write", &other, "allowed"]];
+    world.judge(&server, json!({"add_dirs": [world.home]}), &tries);
+    share(&world, json!({"allow": [format!("write_file({})", world.home)]}));
+    world.judge(&server, json!({}), &tries);
+    let inside = json!({"cwd": world.dir("home/.gemini/config/skills")});
+    world.judge(&server, inside, &[["write", "a", "allowed"]]);
 }

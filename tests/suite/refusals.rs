@@ -10,6 +10,8 @@ fn advice_for_a_command_never_cuts_into_quotes() {
         .mentions("message", r#"allow_commands: ["git add .","git commit -m"]."#);
     let job = server.run(task!([["denied", r#"cmd /c "echo hello > b.txt""#]]));
     job.mentions("message", "antigravity_continue with yolo: true");
+    let job = server.run(task!([["denied", "python3 -c 'import os'"]]));
+    job.mentions("message", "no narrow entry");
     let job = server.run(task!([["denied", "make test"]], "allow_commands": ["make"]));
     job.mentions("message", "antigravity_continue with yolo: true");
 }
@@ -101,4 +103,48 @@ fn the_advice_names_a_saved_ask_rule_that_covers_the_request() {
     }
     let job = server.run(task!([["denied", "git pushall"]]));
     assert!(!job.text("message").contains("ask rule"), "{}", *job);
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn a_pattern_is_only_a_possibility_and_a_path_in_the_home_is_recognised() {
+    let (world, server) = setup();
+    let ask = ["command(regex:(rm|sudo) .*)", "write_file(~/notes)"];
+    world.set_agy_settings(json!({"permissions": {"ask": ask}}));
+    let job = server.run(task!([["denied", "npm ci"]])).mentions("message", "if it matches");
+    job.mentions("message", r#"it, call antigravity_continue with allow_commands: ["npm ci"]."#);
+    let write = json!(["write_file", world.path("home/notes/a"), "refused"]);
+    let notes = world.dir("home/notes");
+    let job = server.run(task!([["denied_batch", "write_file", write]], "add_dirs": [notes]));
+    job.mentions("message", ask[1]).mentions("message", "remove that rule");
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn advice_names_no_wide_or_closed_folder_and_nothing_that_the_server_refuses() {
+    let (world, server) = setup();
+    world.dir("home/.ssh");
+    let write = |name| json!(["denied_batch", "write_file", ["write_file", world.path(name)]]);
+    let assert_no_option = |job: Reply| {
+        let job = job.failed("permission_denied").mentions("message", "do without");
+        assert!(!job.text("message").contains("continue with"), "{}", *job);
+    };
+    for name in ["home/.bashrc", "a", "home/.ssh/config", "home/.gemini/config/hooks.json"] {
+        assert_no_option(server.run(task!([write(name)])));
+    }
+    let confined = world.server_with(&[("ANTIGRAVITY_MCP_ALLOWED_DIRS", &world.project)]);
+    assert_no_option(confined.run(task!([write("other/a")])));
+    let editor = world.server_with(&[("ANTIGRAVITY_MCP_MAX_ACCESS", "edit")]);
+    assert_no_option(editor.run(task!([["denied", "npm ci"]])));
+    editor.run(task!([write("other/a")])).mentions("message", "add_dirs");
+    let reader = world.server_with(&[("ANTIGRAVITY_MCP_MAX_ACCESS", "read")]);
+    assert_no_option(reader.run(task!([write("project/a")], "read_only": true)));
+
+    let arguments = json!({"project_path": world.project, "task": "Do it."});
+    world.set_agy_settings(json!({"permissions": {"ask": ["command(*)"]}}));
+    for (server, advises_check) in [(&server, true), (&editor, false)] {
+        let job = server.call("antigravity_execute", arguments.clone()).failed("incomplete");
+        assert!(!job.to_string().contains("allow_commands"), "{}", *job);
+        assert_eq!(job.text("message").contains("verify_command"), advises_check);
+    }
 }

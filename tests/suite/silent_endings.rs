@@ -52,7 +52,7 @@ fn a_subagent_that_never_reports_is_a_warning_or_leaves_the_job_incomplete() {
     let went_on = server.run(task!([["subagent"], ["command", "make"], ["say", "Did it myself."]]));
     went_on.succeeded().mentions("warnings", "never reported");
     let heard = task!([["subagent"], ["system_message"], ["subagent_refused"], ["say", "Done."]]);
-    server.run(heard).succeeded().lacks("warnings");
+    server.run(heard).succeeded().lacks("warnings").is("denied", json!(["invoke_subagent"]));
 }
 
 #[test]
@@ -83,6 +83,11 @@ fn a_broken_sandbox_means_that_no_command_could_run() {
         .succeeded()
         .mentions("warnings", BROKEN);
     if cfg!(unix) {
+        let hook =
+            json!(["tool_error", "run_command", "make", "tool call denied by pre-tool hook:"]);
+        execute(json!([hook, done]), None).failed("incomplete").mentions("message", "tested");
+        execute(json!([hook, done]), Some(world.verifier(json!([])))).succeeded();
+        execute(json!([hook, ["command", "ls"], done]), None).succeeded();
         // It was allowed to leave the sandbox.
         execute(json!([broken, ["command", "make"], done]), None).succeeded().warns();
         server.run(task!([["command", "grep -rh sandbox", BROKEN], done])).lacks("warnings");
@@ -150,4 +155,21 @@ fn an_agy_that_would_approve_everything_is_stopped_unless_that_was_asked_for() {
     drop(archive);
     server.result(&job).failed("agy_error").mentions("message", "always-proceed");
     assert!(world.agy(&job)["prompt"].is_null());
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn gits_settings_and_refs_are_watched_from_any_work_tree() {
+    let (world, server) = repository(json!([["write", "sub/a", ""]]));
+    world.git("worktree add ../linked");
+    for (cwd, branch) in [("linked", "linked"), ("project/sub", "main")] {
+        let run = |words: &str| {
+            let steps = json!([git_step(words), ["say", "Read."]]);
+            server.run(task!(steps, "read_only": true, "cwd": world.path(cwd))).succeeded()
+        };
+        run("config core.pager less").mentions("warnings", ".git/config");
+        run("commit --allow-empty -m More").mentions("warnings", format!("refs/heads/{branch}"));
+        run("checkout --detach").mentions("warnings", "HEAD");
+        run("status").lacks("warnings");
+    }
 }

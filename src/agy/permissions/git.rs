@@ -4,6 +4,7 @@
 //! if it is what they claim.
 
 use crate::os;
+use crate::util::disk;
 use crate::util::lines::read_range;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -28,7 +29,10 @@ impl Repository {
         };
         let common = common_dir(&own, &entry).filter(|common| is_git_dir(common))?;
         let home = os::resolve_existing_part(home);
-        let is_anothers = own.ends_with(".git") && own != entry;
+        // A `.git` that was moved away and linked to has no work tree beside it.
+        let is_alone = || own.parent().is_some_and(|dir| disk::entries(dir).nth(1).is_none());
+        let is_anothers =
+            own.ends_with(".git") && own != entry && !(entry.is_symlink() && is_alone());
         if is_anothers || os::is_within(&home, top) || os::is_within(&home, &common) {
             return None;
         }
@@ -45,6 +49,12 @@ impl Repository {
             .filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file()))
             .collect()
     }
+}
+
+/// Where the settings and refs of a folder's repository may be.
+pub fn git_dirs(dir: &Path, home: &Path) -> Vec<PathBuf> {
+    let parts = Repository::around(dir, home).map_or(vec![dir.join(".git")], |found| found.parts);
+    parts.iter().map(|part| os::resolve_existing_part(part)).collect()
 }
 
 /// A linked worktree's directory lies in the common one, and names no other worktree that exists.

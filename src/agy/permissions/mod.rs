@@ -6,11 +6,13 @@ mod programs;
 mod saved;
 mod secrets;
 
+pub use git::git_dirs;
 pub use secrets::{location_variables, secret_paths};
 
 use super::commands::command_rule;
 use super::settings::UserSettings;
 use super::settings::rule::{COMMAND, List, READ, UNSANDBOXED, WRITE, parts};
+use super::store::Store;
 use crate::config::{Access, Config};
 use crate::os;
 use crate::util::disk;
@@ -38,10 +40,6 @@ pub struct Permissions<'a> {
 }
 
 impl Permissions<'_> {
-    pub fn runs_commands(&self) -> bool {
-        self.why_no_commands().is_none()
-    }
-
     /// Without the sandbox, a command that no rule allows would end the turn.
     pub fn why_no_commands(&self) -> Option<String> {
         if self.access == Access::Full {
@@ -49,11 +47,8 @@ impl Permissions<'_> {
         } else if let Some(rule) = self.rule_against_commands() {
             Some(format!("agy may run no command, because of the rule {}.", rule.named()))
         } else {
-            (!self.sandbox && self.allowed_commands().is_empty()).then(|| {
-                "agy's sandbox cannot work here, so agy may run no command. For tests, use \
-                 allow_commands or verify_command."
-                    .into()
-            })
+            (!self.sandbox && self.allowed_commands().is_empty())
+                .then(|| "agy's sandbox cannot work here, so agy may run no command.".into())
         }
     }
 
@@ -103,12 +98,17 @@ impl Permissions<'_> {
             git.extend(dirs.iter().map(|dir| dir.join(".git")));
             add(&mut deny, WRITE, &borrowed(&git));
             add(&mut deny, WRITE, &those_in(&secrets, &dirs));
+            // A hook there would beat every deny rule.
+            let mut own = around(Store::new(self.home).configuration(), &dirs);
+            let is_granted = self.user.rules.iter().any(|it| it.is_grant() && it.action() == WRITE);
+            own.retain(|path| is_granted || lies_in(path, &dirs));
+            add(&mut deny, WRITE, &borrowed(&own));
         }
         // At read too, since the sandbox shows build caches, and `~/.cargo` holds a token.
         add(&mut deny, READ, &borrowed(&secrets));
         let spared = [dirs, vec![self.original]].concat();
         add(&mut deny, WRITE, &borrowed(&programs::paths(self.agy, self.home, &spared)));
-        if !self.runs_commands() {
+        if self.why_no_commands().is_some() {
             deny.push("command(*)".into());
         }
         let mut lists = json!({"allow": without_repeats(allow), "deny": without_repeats(deny)});
@@ -169,8 +169,14 @@ fn around(paths: Vec<PathBuf>, spared: &[&Path]) -> Vec<PathBuf> {
         if !spared.iter().any(|dir| os::is_within(dir, &place)) {
             denied.push(name);
         } else if !spared.contains(&&*place) {
-            let entries = disk::entries(&place);
-            left.extend(entries.map(|entry| (entry.path(), name.join(entry.file_name()))));
+            for entry in disk::entries(&place) {
+                let (path, name) = (entry.path(), name.join(entry.file_name()));
+                let target = os::resolve_existing_part(&path);
+                // To deny a link to a spared folder, or to one above it, would be to deny that.
+                if target == path || !spared.iter().any(|dir| os::is_within(dir, &target)) {
+                    left.push((path, name));
+                }
+            }
         }
     }
     sort_by(&mut denied, Clone::clone);

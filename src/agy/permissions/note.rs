@@ -3,7 +3,7 @@
 
 use super::git::Repository;
 use super::{Permissions, lies_in, without_repeats};
-use crate::agy::settings::rule::{COMMAND, parts};
+use crate::agy::settings::rule::{COMMAND, List, parts};
 use crate::config::Access;
 use crate::util::text::clip;
 use serde_json::json;
@@ -32,8 +32,10 @@ impl Permissions<'_> {
         }
         if self.access != Access::Full {
             self.say_commands(&mut say);
-            if self.access == Access::Edit && !self.user.ask.is_empty() {
-                say(&format!("These rules always ask, so avoid them: {}.", list(&self.user.ask)));
+            let ask = self.user.rules.iter().filter(|rule| rule.list == List::Ask);
+            let ask: Vec<_> = ask.map(|rule| rule.text.clone()).collect();
+            if self.access == Access::Edit && !ask.is_empty() {
+                say(&format!("These rules always ask, so avoid them: {}.", list(&ask)));
             }
             say("Nobody can approve a request, and a refused one ends your turn: say what you \
                  could not do instead.");
@@ -46,7 +48,7 @@ impl Permissions<'_> {
     }
 
     fn say_commands(&self, say: &mut dyn FnMut(&str)) {
-        if !self.runs_commands() {
+        if self.why_no_commands().is_some() {
             return say("You cannot run commands here: use the file tools.");
         }
         let allowed: Vec<_> =
@@ -58,12 +60,25 @@ impl Permissions<'_> {
         if allowed.is_empty() {
             say("Never ask to leave it.");
         } else {
-            say(&format!(
-                "Commands that start like these, and no others, are allowed outside it: {}. To \
-                 run one there, set BypassSandbox: true on that call. Each part of a chain must be \
-                 on the list, so add no cd, pipe or other command.",
-                list(&allowed)
-            ));
+            // The user's own rules may be in the form that this kind of account ignores.
+            let (promised, saved) = allowed.split_at(self.commands.len().min(allowed.len()));
+            if !promised.is_empty() {
+                say(&format!(
+                    "Commands that start like these are allowed outside it: {}. To run one there, \
+                     set BypassSandbox: true on that call.",
+                    list(promised)
+                ));
+            }
+            if !saved.is_empty() {
+                say(&format!(
+                    "These may be allowed outside it, or refused: {}. Try them inside the sandbox \
+                     first; only if that fails, finish your other work and then set \
+                     BypassSandbox: true.",
+                    list(saved)
+                ));
+            }
+            say("No other command may leave it. Each part of a chain must be listed, so add no \
+                 cd, pipe or other command.");
         }
         let denied = self.denied_at_read().into_iter().filter(|rule| rule.action() == COMMAND);
         let denied: Vec<_> = denied.map(|rule| parts(&rule.text).1.into()).collect();

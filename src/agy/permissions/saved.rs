@@ -2,19 +2,23 @@
 
 use super::{Permissions, add, around, borrowed, lies_in, path_rule};
 use crate::agy::settings::rule::{COMMAND, List, READ, Rule, Scope, UNSANDBOXED, WRITE};
+use crate::agy::store::Store;
 use crate::config::Access;
 use crate::os;
 use crate::util::error::Result;
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// No command starts without these, so the sandbox must go on showing them.
-const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/System"];
+/// Commands need these, so the sandbox must go on showing them.
+const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /etc /System /Library /nix /snap \
+    /opt/homebrew /opt/local /home/linuxbrew";
+/// The sandbox lets commands write these even without a grant. Most are in the home.
+const SCRATCH: &str = "/dev .cache .cargo .rustup .npm .m2 .gradle go/pkg Library/Caches";
 
 impl Permissions<'_> {
     /// Refuses a job for which no rules of ours can make up for a saved one.
     pub fn check_saved_rules(&self) -> Result<()> {
-        if self.sandbox && self.runs_commands() {
+        if self.sandbox && self.why_no_commands().is_none() {
             self.user.check_for_sandbox()?;
         }
         for rule in self.user.rules.iter().filter(|_| self.access == Access::Read) {
@@ -82,7 +86,7 @@ impl Permissions<'_> {
     }
 
     /// The saved rule that leaves no command that could run.
-    pub(super) fn rule_against_commands(&self) -> Option<&Rule> {
+    pub fn rule_against_commands(&self) -> Option<&Rule> {
         let restricts = |rule: &&Rule| {
             rule.list != List::Allow
                 && rule.scope != Scope::OtherProject
@@ -92,9 +96,39 @@ impl Permissions<'_> {
         rules.find(|rule| rule.is_about_commands() && rule.covers_all())
     }
 
+    /// The places in such a list that commands use, which only a sandbox lets them.
+    fn places(&self, list: &str) -> Vec<PathBuf> {
+        let names = list.split(' ').filter(|_| self.sandbox);
+        names.map(|name| os::resolve_existing_part(&self.home.join(name))).collect()
+    }
+
+    /// What ordinary work reads besides the job's folders.
+    fn harmless_places(&self) -> Vec<PathBuf> {
+        let mut places = [self.places(SYSTEM), self.places(SCRATCH)].concat();
+        places.push(os::resolve_existing_part(&Store::new(self.home).notes_dir()));
+        let home = os::resolve_existing_part(self.home);
+        let is_narrow = |dir: &&Path| {
+            !os::is_within(&home, dir) && !os::is_within(self.original, dir) && !self.is_inside(dir)
+        };
+        for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+            if self.sandbox && folder.is_absolute() {
+                // A program's libraries lie beside its folder.
+                let folder = os::resolve_existing_part(&folder);
+                places.extend(folder.ancestors().take(2).filter(is_narrow).map(PathBuf::from));
+            }
+        }
+        places
+    }
+
     pub(super) fn deny_beyond_reading(&self, deny: &mut Vec<String>, readable: &[&Path]) {
+        let rules = self.denied_at_read();
+        if rules.is_empty() {
+            return;
+        }
         let temp = os::resolve_existing_part(&env::temp_dir());
-        for rule in self.denied_at_read() {
+        let (scratch, harmless) = (self.places(SCRATCH), self.harmless_places());
+        let spared = [readable, &borrowed(&harmless)].concat();
+        for rule in rules {
             let action = rule.action();
             let Some(path) = rule.place(self.project, self.home) else {
                 // A pattern of paths would break the sandbox, and the other actions are all denied.
@@ -104,16 +138,17 @@ impl Permissions<'_> {
                 continue;
             };
             let place = os::resolve_existing_part(&path);
-            if rule.is_grant() && self.sandbox && place == temp {
+            let is_scratch = place == temp || lies_in(&place, &borrowed(&scratch));
+            if rule.is_grant() && self.sandbox && is_scratch {
                 continue;
             } else if action == WRITE || rule.list == List::Ask {
                 add(deny, action, &[&path]);
             }
-            let is_shown = lies_in(&place, readable)
-                || (self.sandbox && lies_in(&place, &SYSTEM.map(Path::new)));
             // The sandbox also shows a folder that may be written.
-            if rule.is_grant() && !is_shown && !rule.covers_home(self.home) {
-                add(deny, READ, &borrowed(&around(vec![path], readable)));
+            if rule.is_grant() && !lies_in(&place, &spared) && !rule.covers_home(self.home) {
+                let mut hidden = around(vec![path], &spared);
+                hidden.retain(|path| !lies_in(&os::resolve_existing_part(path), &spared));
+                add(deny, READ, &borrowed(&hidden));
             }
         }
     }

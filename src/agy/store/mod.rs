@@ -14,6 +14,7 @@ pub use index::path_of_uri;
 pub use sessions::Session;
 pub use transcript::{Role, Step, ToolCall};
 
+use crate::os;
 use crate::util::disk;
 use crate::util::error::{At, Reason, Result, if_present, invalid};
 use crate::util::text::{clip, some_of};
@@ -61,6 +62,15 @@ impl Store {
     /// What the CLI shares with the desktop app, whose "always allow" lands here.
     pub fn shared_file(&self) -> PathBuf {
         self.config_dir().join("config.json")
+    }
+
+    /// What decides what agy may do, by name and where it leads. It need not exist.
+    pub fn configuration(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for path in [self.config_dir(), self.settings_file()] {
+            paths.extend([os::resolve_existing_part(&path), path]);
+        }
+        paths
     }
 
     pub fn hooks_file(&self) -> PathBuf {
