@@ -129,7 +129,7 @@ fn command(session: &mut Session, rules: &[Rule], line: &str, bypass: bool) -> &
 /// Whether a command starts with a rule's words. Of patterns, only the form for Windows is known.
 fn starts_with(command: &str, rule: &str) -> bool {
     let pattern = rule.strip_prefix("regex:").and_then(|rest| rest.strip_suffix(ANY_ARGUMENTS));
-    let words = pattern.map_or(rule.into(), |pattern| unescaped(pattern));
+    let words = pattern.map_or(rule.into(), unescaped);
     command.strip_prefix(&words).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
 }
 
