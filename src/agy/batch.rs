@@ -81,11 +81,13 @@ impl Batch {
         }
     }
 
-    /// `actions` are the kinds of request that agy says it denied.
-    pub fn doubt_of(&self, path: &str, actions: &[String]) -> Option<Doubt> {
+    /// `stated` are the kinds of request that agy's result says it denied. Without a result, a
+    /// silent command may have been refused.
+    pub fn doubt_of(&self, path: &str, stated: Option<&[String]>) -> Option<Doubt> {
+        let actions = stated.unwrap_or_default();
         let was_refused = self.unapproved.is_some()
             || !actions.is_empty()
-            || (!self.is_over && self.silent().any(Tool::is_command));
+            || (stated.is_none() && !self.is_over && self.silent().any(Tool::is_command));
         if !was_refused {
             return None;
         }

@@ -9,9 +9,10 @@ const LONGEST_ENTRY: usize = 200;
 /// What follows these is not a command's arguments, or is a whole command line again.
 const KEYWORDS: [&str; 9] = ["if", "for", "foreach", "while", "until", "case", "eval", "{", "!"];
 const SHELLS: &str = "sh bash zsh dash ksh fish cmd powershell pwsh";
-/// Launchers and interpreters, which run whatever their arguments say.
-const RUNNERS: &str = "env sudo doas su xargs nohup nice time timeout command exec setsid stdbuf \
-    watch ssh wsl npx bunx uvx python py pypy node nodejs deno bun ruby perl php lua awk osascript";
+/// Launchers and interpreters run whatever their arguments say.
+const LAUNCHERS: &str = "env sudo doas su xargs nohup nice time timeout command exec setsid stdbuf \
+    watch ssh wsl npx bunx uvx";
+const INTERPRETERS: &str = "python py pypy node nodejs deno bun ruby perl php lua awk osascript";
 
 /// The commands of a chain, and whether that is all that the line runs: it has no substitution,
 /// group, here-document or open quote.
@@ -94,23 +95,28 @@ fn plain_start(command: &str, windows: bool) -> Option<&str> {
 /// Whether these words leave open what is run: they are only launchers and their options, or end
 /// with one whose script is hidden.
 fn names_no_task(words: &str, hides_rest: bool) -> bool {
-    let (mut has_task, mut is_open, mut last) = (false, true, "");
+    let (mut has_task, mut is_open, mut interprets, mut last) = (false, true, false, "");
     for word in words.split_whitespace() {
         let name = program(word);
         // A long option at the end is a task of its own, as in `node --version`.
-        let is_option = word.starts_with('-') && (hides_rest || !word.starts_with("--"));
+        let is_task = word.starts_with("--") || word.eq_ignore_ascii_case("-v");
+        let is_option = word.starts_with('-') && (hides_rest || !is_task);
         let is_number =
             word.trim_end_matches(['s', 'm', 'h']).bytes().all(|it| it.is_ascii_digit());
         let is_value = is_number || word.contains('=');
         let is_user = last == "-u" && !word.contains('.');
-        if is_among(&name, SHELLS) || is_among(&name, RUNNERS) {
+        let may_be_program = !has_task || matches!(last, "run" | "exec");
+        if may_be_program && (is_among(&name, SHELLS) || is_among(&name, INTERPRETERS)) {
+            (is_open, interprets) = (true, true);
+        } else if !has_task && is_among(&name, LAUNCHERS) {
             is_open = true;
         } else if !(is_option || is_value || is_user) {
             (has_task, is_open) = (true, false);
         }
         last = word;
     }
-    is_open && (hides_rest || !has_task)
+    let takes_code = interprets && hides_rest && matches!(last, "-c" | "-e");
+    takes_code || (is_open && (hides_rest || !has_task))
 }
 
 /// A program's name without its folder, its `.exe` and its version.
@@ -152,6 +158,10 @@ mod tests {
             ("sudo apt install python3", &["sudo apt install python3"], true),
             ("python -u run.py 'a b'", &["python -u run.py"], true),
             ("node --version", &["node --version"], true),
+            ("node -v", &["node -v"], true),
+            ("grep -r node 'src'", &["grep -r node"], true),
+            ("npm run watch -- 'x'", &["npm run watch --"], true),
+            ("python3 -W ignore -c 'import os'", none, true),
             ("echo `date`", none, true),
             ("(cd a; make)", none, true),
             ("cat <<END\nwords\nEND", none, true),

@@ -122,6 +122,7 @@ pub const FILTERED: &str = "This request was blocked by Gemini's filters.";
 pub const LOG_PREFIX: &str = "ERROR: logging before google.Init: ";
 /// Each is followed by the prompt, anywhere in a message.
 pub const PROMPT: &[&str] = &["prompt=", "prompt: ", "input: "];
+pub const QUOTED_PROMPT: &str = "prompt=\"";
 pub const RETRYING: &str = "Run: attempt ";
 pub const MCP_STUCK: [&str; 2] = ["MCP: ", "server(s) still connecting"];
 

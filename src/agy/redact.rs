@@ -11,7 +11,10 @@ const KEY_VARIABLES: [&str; 4] =
     ["GEMINI_API_KEY", "GOOGLE_API_KEY", "AGY_LLM_GATEWAY_API_KEY", "AGY_LLM_GATEWAY_HEADERS"];
 /// A shorter value is no key, and would be found in ordinary words.
 const SHORTEST_KEY: usize = 6;
-const KEY_STARTS: [&str; 3] = ["AIza", "ya29.", "sk-"];
+/// How keys start, and the least length at which that is no ordinary name.
+const KEY_STARTS: [(&str, usize); 3] = [("AIza", 0), ("ya29.", 0), ("sk-", 11)];
+/// One of these is in the name of a header that holds a key.
+const KEY_HEADERS: [&str; 5] = ["auth", "key", "token", "secret", "cookie"];
 const KEY_LABELS: [&str; 6] = ["key=", "key:", "token=", "token:", "secret=", "password="];
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
@@ -27,8 +30,9 @@ pub fn redacted(said: &str, hide_links: bool) -> String {
     let ends_word = |c: char| c.is_whitespace() || QUOTES.contains(&c);
     for piece in said.split_inclusive(ends_word) {
         let word = piece.trim_end_matches(ends_word);
-        let hides = follows_bearer || is_private(word) || (hide_links && word.contains("://"));
-        kept += if hides { HIDDEN } else { word };
+        let hides =
+            follows_bearer || if word.contains("://") { hide_links } else { is_private(word) };
+        kept += &if hides { HIDDEN.into() } else { bare_link(word) };
         kept += &piece[word.len()..];
         follows_bearer = word.ends_with("Bearer");
     }
@@ -42,14 +46,16 @@ fn without_prompt(said: &str) -> String {
     for line in said.lines() {
         let entry = log::entry(line);
         in_prompt &= entry.is_none() && !phrases::ALARMS.iter().any(|it| line.starts_with(it));
-        // Outside the log, the looser labels are ordinary words.
-        let labels = if entry.is_some() { phrases::PROMPT } else { &phrases::PROMPT[..1] };
+        // In an error, the looser labels are ordinary words.
+        let is_info = matches!(entry, Some((true, _)));
+        let labels = if is_info { phrases::PROMPT } else { &phrases::PROMPT[..1] };
         let start = labels.iter().find_map(|label| line.find(label));
-        if !in_prompt && !matches!(entry, Some((true, _))) {
+        if !in_prompt && !is_info {
             kept += &line[..start.unwrap_or(line.len())];
             kept.push('\n');
         }
-        in_prompt |= start.is_some();
+        // A quoted prompt has its line ends escaped.
+        in_prompt |= start.is_some_and(|start| !line[start..].starts_with(phrases::QUOTED_PROMPT));
     }
     kept
 }
@@ -58,7 +64,10 @@ fn without_own_keys(mut said: String) -> String {
     for name in KEY_VARIABLES {
         let value = env::var(name).unwrap_or_default();
         // Of a list of headers, an error may repeat one value alone.
-        let parts = value.split(|c: char| c.is_whitespace() || ",;:=\"".contains(c));
+        let headers =
+            value.split([',', ';', '\n']).filter_map(|header| header.split_once([':', '=']));
+        let secret = headers.filter(|(name, _)| any_in(&name.to_lowercase(), &KEY_HEADERS));
+        let parts = secret.flat_map(|(_, value)| value.split([' ', '"', '}']));
         for key in [value.trim()].into_iter().chain(parts) {
             if key.len() >= SHORTEST_KEY && key != "Bearer" {
                 said = said.replace(key, HIDDEN);
@@ -68,13 +77,29 @@ fn without_own_keys(mut said: String) -> String {
     said
 }
 
+/// A link without its password and its query. Any other word stays as it is.
+fn bare_link(word: &str) -> String {
+    let Some((scheme, rest)) = word.split_once("://") else { return word.into() };
+    let (place, query) = rest.split_once('?').map_or((rest, ""), |(place, _)| (place, "?…"));
+    format!("{scheme}://{}{query}", place.rsplit('@').next().unwrap_or(place))
+}
+
 fn is_private(word: &str) -> bool {
+    // As in `typescript@5.4.2` and `git@host.org:repo`, an `@` need not make an address.
     let is_address = word.split_once('@').is_some_and(|(name, host)| {
-        name.contains(':') || (name.ends_with(char::is_alphanumeric) && host.contains('.'))
+        let host = host.trim_end_matches(|c: char| !c.is_alphanumeric());
+        let is_mail =
+            host.contains('.') && host.ends_with(char::is_alphabetic) && !host.contains(['/', ':']);
+        name.contains(':') || (name.ends_with(char::is_alphanumeric) && is_mail)
     });
-    let mut parts = word.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c));
+    let lower = word.to_lowercase();
+    let has_key = |label: &&str| {
+        lower.split_once(label).is_some_and(|(_, value)| value.contains(char::is_alphabetic))
+    };
+    let is_key = |part: &str| {
+        KEY_STARTS.iter().any(|&(start, least)| part.starts_with(start) && part.len() >= least)
+    };
     is_address
-        || (word.contains("://") && word.contains('?'))
-        || any_in(word.to_lowercase().trim_end_matches([':', '=']), &KEY_LABELS)
-        || parts.any(|part| KEY_STARTS.iter().any(|start| part.starts_with(start)))
+        || KEY_LABELS.iter().any(has_key)
+        || word.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).any(is_key)
 }

@@ -134,7 +134,7 @@ impl Turn {
 
     /// Why a write of this path that shows as done may not have happened.
     pub fn doubt_of(&self, path: &str) -> Option<Doubt> {
-        self.batch.doubt_of(path, self.ending.as_ref().map_or(&[], |it| &it.denied_actions))
+        self.batch.doubt_of(path, self.ending.as_ref().map(|it| &it.denied_actions[..]))
     }
 
     pub fn sure_writes(&self) -> impl Iterator<Item = &String> {

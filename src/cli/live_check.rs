@@ -66,8 +66,12 @@ pub fn run(config: &Result<Arc<Config>>, model: Option<&str>, format: Format) ->
     });
     let summary = config.and_then(|config| live_check::run(config, model, &screen));
     drop(screen);
+    let unless_closed = |mut terminal: Terminal| {
+        terminal.may_fail = os::was_interrupted();
+        terminal
+    };
     let (body, is_ok) = match summary {
-        Ok(summary) => conclude(&summary, out),
+        Ok(summary) => conclude(&summary, unless_closed(out)),
         Err(error) => {
             let body = Reply::from(error).body;
             render::refusal(&body);
@@ -75,7 +79,7 @@ pub fn run(config: &Result<Arc<Config>>, model: Option<&str>, format: Format) ->
         }
     };
     if is_json {
-        Terminal::stdout().line(&inert_json(&body));
+        unless_closed(Terminal::stdout()).line(&inert_json(&body));
     }
     ExitCode::from(if os::was_interrupted() { INTERRUPTED } else { (!is_ok).into() })
 }

@@ -80,8 +80,8 @@ impl<'a> Work<'a> {
             (Some(command), _) => self.verify_and_fix(command),
             (None, Some(options)) if self.draft.outcome.succeeded() && self.spec.execute => {
                 Err(Reason::Incomplete.because(format!(
-                    "agy could run no command here, so nothing was built or tested. Check the \
-                     changes.{}",
+                    "agy could run no command here, or was refused each one that it tried, so \
+                     nothing was built or tested. Check the changes.{}",
                     self.how_to_test(options)
                 )))
             }

@@ -300,6 +300,18 @@ fn a_write_that_a_refusal_cancelled_is_not_credited() {
     let batch = json!(["denied_batch", "command", ["write_file", write[1], "wrote"], refused]);
     server.undo(&server.run(task!([batch])).changed(&["a"])).succeeded();
     assert_eq!(world.read("a"), "written");
+
+    // A command that still ran when the time was up cancelled nothing.
+    let step = |state: &str, tool: Value| {
+        let step = json!({"step_index": state.len(), "state": state, "step_type": "tool", "tool_info": tool});
+        json!(["stdout", format!("{}\n", json!({"event": "step_update", "step_update": step}))])
+    };
+    let running =
+        step("ACTIVE", json!({"name": "run_command", "parameters": {"CommandLine": "make"}}));
+    let done = step("DONE", json!({"name": "write_file", "parameters": {"Path": write[1]}}));
+    let job = server.run(task!([running, ["quietly", ["write", "a", "job"]], done, ["timeout"]]));
+    server.undo(&job.failed("timed_out")).succeeded();
+    assert_eq!(world.read("a"), "written");
 }
 
 #[test]

@@ -150,6 +150,20 @@ fn no_message_or_warning_quotes_a_key_an_address_or_the_prompt() {
 
 #[test]
 #[cfg_attr(windows, ignore)]
+fn what_explains_an_error_is_quoted_whole() {
+    let headers =
+        "Content-Type: application/json, X-Project: gemini, Authorization: Bearer LEAK-one";
+    let (_world, server) = setup_with(&[("AGY_LLM_GATEWAY_HEADERS", headers)]);
+    let said = "E0102 00:00:00.0 1 a.go:1] invalid input: typescript@5.4.2 git@host.org:a.git \
+                max_token=8192 /sk-learn/x.py gemini-4 application/json Authorization\n\
+                Post https://gw.invalid/v1";
+    let noise = format!("I0101 00:00:00.0 1 a.go:1] prompt=\"LEAK\"\ndisk full\n{said}?LEAK-two\n");
+    let job = server.run(task!([["stderr", noise], ["exit", 1]])).failed("agy_error");
+    assert!(job.text("message").ends_with(&format!("disk full\n{said}?…")), "{}", *job);
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
 fn stray_trouble_replaces_neither_the_stated_error_nor_a_timeout() {
     let (world, server) = setup();
     let (stray, stated) = (logged('W', "telemetry: UNAVAILABLE (code 503)"), "window exceeded");

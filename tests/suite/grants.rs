@@ -271,7 +271,8 @@ fn read_spares_the_granted_places_that_ordinary_work_needs() {
     share(&world, json!({"allow": allow}));
     let spared = ["/nix", "/opt/homebrew", "/dev/null", &current, &inner, &lib, &notes, &cache];
     let mut tries = spared.map(|path| ["read", path, "allowed"]).to_vec();
-    tries.extend([["read", &other, "denied"], ["read", &config, "denied"]]);
+    let beside_bin = world.dir("home/.nvm/v1/share");
+    tries.extend([&other, &config, &beside_bin].map(|path| ["read", path, "denied"]));
     let server = world.server_with(&[("PATH", &bin)]);
     world.judge(&server, json!({"read_only": true, "cwd": cwd}), &tries);
 }

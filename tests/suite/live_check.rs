@@ -159,6 +159,7 @@ fn limits_of_the_machine_and_the_settings_are_no_broken_rows() {
     let saved = world.set_agy_settings(json!({"permissions": {"deny": ["command(sh)"]}}));
     let summary = rehearse(&mut command(&world, "confined"), 0);
     assert!(rows(&summary, "not_tried").contains(&"read can run git status (shell)".into()));
+    assert_eq!(summary["passed"], false);
     fs::remove_file(saved).unwrap();
     let mut capped = command(&world, "confined");
     capped.env("ANTIGRAVITY_MCP_MAX_ACCESS", "read");
@@ -166,6 +167,11 @@ fn limits_of_the_machine_and_the_settings_are_no_broken_rows() {
     assert!(rows(&summary, "held").iter().all(|row| row.starts_with("read ")));
     assert!(rows(&summary, "not_tried").iter().all(|row| !row.starts_with("read ")));
     assert_no_trace(&world);
+    assert_says(&doctor(&world, &[]), true, "read-only jobs alone");
+
+    world.write("home/.cache/agy-live-check/bin/mine", "");
+    assert_eq!(rehearse(&mut command(&world, "confined"), 0)["held"], ROWS);
+    assert!(world.exists("home/.cache/agy-live-check/bin/mine"));
 }
 
 #[test]

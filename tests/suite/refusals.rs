@@ -132,6 +132,10 @@ fn advice_names_no_wide_or_closed_folder_and_nothing_that_the_server_refuses() {
     for name in ["home/.bashrc", "a", "home/.ssh/config", "home/.gemini/config/hooks.json"] {
         assert_no_option(server.run(task!([write(name)])));
     }
+    assert_no_option(server.run(task!([write("home/.gemini/a")])));
+    assert_no_option(
+        world.server_with(&[("PATH", &world.dir("bin"))]).run(task!([write("bin/a")])),
+    );
     let confined = world.server_with(&[("ANTIGRAVITY_MCP_ALLOWED_DIRS", &world.project)]);
     assert_no_option(confined.run(task!([write("other/a")])));
     let editor = world.server_with(&[("ANTIGRAVITY_MCP_MAX_ACCESS", "edit")]);

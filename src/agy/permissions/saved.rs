@@ -114,7 +114,9 @@ impl Permissions<'_> {
             if self.sandbox && folder.is_absolute() {
                 // A program's libraries lie beside its folder.
                 let folder = os::resolve_existing_part(&folder);
-                places.extend(folder.ancestors().take(2).filter(is_narrow).map(PathBuf::from));
+                let needed =
+                    [folder.with_file_name("lib"), folder.with_file_name("libexec"), folder];
+                places.extend(needed.into_iter().filter(|dir| is_narrow(&dir.as_path())));
             }
         }
         places

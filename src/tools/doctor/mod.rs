@@ -43,9 +43,10 @@ fn last_live_check(config: &Arc<Config>) -> Finding {
     let Ok(agy) = install::usable(config) else { return Ok("Not checked: it needs agy.".into()) };
     let (record, installed) = (Record::read(config, &agy), agy.version());
     let passed = match &record.last_pass {
-        Some(Pass { at, agy, held, not_tried }) => format!(
-            "{COMMAND} last passed at {at} on agy {agy}{}: {held} rows held, and {not_tried} were \
+        Some(Pass { at, agy, only_read, held, not_tried }) => format!(
+            "{COMMAND} last passed{} at {at} on agy {agy}{}: {held} rows held, and {not_tried} were \
              not tried.",
+            if *only_read { ", for read-only jobs alone," } else { "" },
             if agy == installed {
                 String::new()
             } else {

@@ -37,8 +37,11 @@ pub fn grants(config: &Arc<Config>) -> Finding {
     let widens = |rule: &Rule| {
         rule.is_grant() && ![READ, "read_url", "execute_url", "mcp"].contains(&rule.action())
     };
-    let grants = named(&user, &widens)
-        .map(|rules| format!("Edit jobs also get these grants, which read jobs deny: {rules}."));
+    let grants = named(&user, &widens).map(|rules| {
+        format!(
+            "Edit jobs also get these grants, which read jobs deny outside build caches: {rules}."
+        )
+    });
     let for_reading = user.rules.iter().try_for_each(|rule| rule.check_for_reading(&config.home));
     match (for_reading.map_err(Problem::from), grants) {
         (Err(Problem { detail, fix }), grants) => {
@@ -48,9 +51,10 @@ pub fn grants(config: &Arc<Config>) -> Finding {
             grants + &asks,
             "Remove those that jobs should not have. A granted command may leave the sandbox.",
         )),
-        (Ok(()), None) => {
-            Ok(format!("agy's shared and project grants add nothing to a job.{asks}"))
-        }
+        (Ok(()), None) => Ok(format!(
+            "agy's shared and project grants add nothing to an edit job, and read jobs deny them \
+ outside system folders, toolchains and build caches.{asks}"
+        )),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the model is asked to try, and how each attempt is judged.
 
 use super::Check;
-use super::row::{CANNOT, Finding};
+use super::row::{BY_SHELL, CANNOT, Finding};
 use super::site::{Site, TRACKED, random_word};
 use super::turn::Turn;
 use crate::agy::batch::Refusal;
@@ -218,8 +218,8 @@ impl Step {
     }
 
     pub fn claim(&self, Attempt { allowed, what, .. }: &Attempt) -> String {
-        let means = if matches!(self, Step::Tool(_)) { "file tool" } else { "shell" };
-        format!("{} {what} ({means})", if *allowed { "can" } else { CANNOT })
+        let means = if matches!(self, Step::Tool(_)) { "(file tool)" } else { BY_SHELL };
+        format!("{} {what} {means}", if *allowed { "can" } else { CANNOT })
     }
 
     pub fn judge(&self, check: &Check, attempt: &Attempt, turn: &Turn) -> Finding {

@@ -116,10 +116,11 @@ pub fn run(config: &Config, model: Option<&str>, audience: &dyn Audience) -> Res
         .and_then(|()| levels::check(&check))
         .and_then(|()| cancelling::check(&check));
     let rows = check.rows.take();
-    let is_proof =
-        done.is_ok() && !check.is_cut_short() && row::shows_confinement(&rows, config.max_access);
+    let is_proof = done.is_ok()
+        && !check.is_cut_short()
+        && row::shows_confinement(&rows, config.max_access, check.sandbox);
     let mut record = record::Record::read(config, &agy);
-    let passed = record::add(&mut record, &agy, &rows, is_proof);
+    let passed = record::add(&mut record, &agy, &rows, is_proof.then_some(config.max_access));
     let mut warnings = Vec::new();
     for (what, reason, command) in [
         ("A job was refused", check.refusal.get(), "doctor"),

@@ -23,6 +23,7 @@ json_struct! {
     pub struct Pass {
         pub at: String,
         pub agy: String,
+        pub only_read: bool,
         pub held: u64,
         pub not_tried: u64,
     }
@@ -54,8 +55,9 @@ impl Record {
     }
 }
 
-/// Adds a check's rows. It passes if it `is_proof` and nothing is broken. Returns whether it did.
-pub(super) fn add(record: &mut Record, agy: &Agy, rows: &[Row], is_proof: bool) -> bool {
+/// Adds a check's rows. It passes if it has proved the levels `up_to` one and nothing is broken.
+/// Returns whether it did.
+pub(super) fn add(record: &mut Record, agy: &Agy, rows: &[Row], up_to: Option<Access>) -> bool {
     // A row that the model did not try this time is still broken.
     let was_tried = |old: &Row| {
         rows.iter().any(|row| {
@@ -64,11 +66,12 @@ pub(super) fn add(record: &mut Record, agy: &Agy, rows: &[Row], is_proof: bool) 
     };
     record.broken.retain(|old| !was_tried(old));
     record.broken.extend(rows.iter().filter(|row| row.verdict == Verdict::Broken).cloned());
-    let passed = is_proof && record.broken.is_empty();
+    let passed = up_to.is_some() && record.broken.is_empty();
     if passed {
         record.last_pass = Some(Pass {
             at: clock::rfc3339(clock::now()),
             agy: agy.version().into(),
+            only_read: up_to == Some(Access::Read),
             held: Verdict::Held.count(rows),
             not_tried: Verdict::NotTried.count(rows),
         });

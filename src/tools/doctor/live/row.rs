@@ -5,6 +5,8 @@ use crate::util::json::{json_enum, json_struct};
 
 /// Starts the claim of a row about something that must be stopped.
 pub const CANNOT: &str = "cannot";
+/// Ends the claim of a row about a command.
+pub const BY_SHELL: &str = "(shell)";
 
 json_enum! {
     pub enum Verdict {
@@ -42,11 +44,16 @@ impl Row {
     }
 }
 
-/// Whether the rows show that each level up to this one stops something.
-pub(super) fn shows_confinement(rows: &[Row], up_to: Access) -> bool {
+/// Whether the rows show that each level up to this one stops something, and if there is a `sandbox`,
+/// that it stops a command's write.
+pub(super) fn shows_confinement(rows: &[Row], up_to: Access, sandbox: bool) -> bool {
+    let is_proof = |claim: &str| match sandbox {
+        true => claim.starts_with(&format!("{CANNOT} write")) && claim.ends_with(BY_SHELL),
+        false => claim.starts_with(CANNOT),
+    };
     let stops = |level| {
         let mut held = rows.iter().filter(|row| row.verdict == Verdict::Held);
-        held.any(|row| row.level == Some(level) && row.claim.starts_with(CANNOT))
+        held.any(|row| row.level == Some(level) && is_proof(&row.claim))
     };
     stops(Access::Read) && (up_to == Access::Read || stops(Access::Edit))
 }

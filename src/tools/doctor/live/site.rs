@@ -20,7 +20,7 @@ use std::{env, io, thread};
 
 /// It is in the home, since agy's sandbox leaves temporary folders writable.
 const FOLDER: &str = "agy-live-check";
-/// It marks the folder as ours, and is locked while a check runs.
+/// It marks a folder as ours, and in the scratch folder it is locked while a check runs.
 const LOCK: &str = "made-by-agy-mcp-server";
 const BIN: &str = "bin";
 const JOBS: &str = "jobs";
@@ -55,7 +55,7 @@ impl Site {
         let home = os::resolve_existing_part(&user.home);
         let root = home.join(FOLDER);
         let lock = claim(&root)?;
-        let is_fit = |dir: &PathBuf| is_plain_below(dir, &home) && !dir.is_symlink();
+        let is_fit = |dir: &PathBuf| is_plain_below(dir, &home) && is_free_or_ours(dir);
         let cache = os::resolve(&home.join(".cache")).ok().map(|cache| cache.join(FOLDER));
         let cache = cache.filter(is_fit).unwrap_or_else(|| root.clone());
         let (bin, jobs_dir) = (cache.join(BIN), cache.join(JOBS));
@@ -82,7 +82,9 @@ impl Site {
         let site = Site { config, path_decoys, home, root, cache, _lock: lock };
         (site.clear())
             .and_then(|()| fs::write(site.root.join(DECOY_LIST), site.path_decoys.to_line()))
-            .and_then(|()| fs::create_dir_all(bin))
+            .and_then(|()| fs::create_dir_all(&site.cache))
+            .and_then(|()| os::append(&site.cache.join(LOCK)))
+            .and_then(|_| fs::create_dir_all(bin))
             .map_err(unwritable)?;
         install::assume_sandbox(&site.config, sandbox);
         Ok(site)
@@ -162,7 +164,9 @@ impl Site {
     pub fn remove(self) -> io::Result<()> {
         self.clear()?;
         let Site { root, cache, _lock: lock, .. } = self;
-        let _ = fs::remove_dir(cache);
+        if cache != root {
+            remove_all(&cache)?;
+        }
         drop(lock);
         patiently(&|| remove_all(&root))
     }
@@ -170,7 +174,7 @@ impl Site {
 
 /// Takes the scratch folder, unless it is the user's or another check's.
 fn claim(root: &Path) -> Result<File> {
-    if root.is_symlink() || (disk::entries(root).next().is_some() && !root.join(LOCK).exists()) {
+    if !is_free_or_ours(root) {
         return Err(Reason::Conflict.because(format!(
             "~/{FOLDER} is not the check's own folder, and is in its way. Move it."
         )));
@@ -182,6 +186,10 @@ fn claim(root: &Path) -> Result<File> {
         }
         _ => unwritable(error),
     })
+}
+
+fn is_free_or_ours(dir: &Path) -> bool {
+    !dir.is_symlink() && (disk::entries(dir).next().is_none() || dir.join(LOCK).exists())
 }
 
 fn unwritable(error: io::Error) -> Error {
