@@ -101,9 +101,7 @@ pub fn usable(config: &Config) -> Result<Agy> {
 
 fn search(config: &Config) -> Result<Agy> {
     // A relative entry would run whatever the project holds under agy's name.
-    let on_path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .filter(|dir| dir.is_absolute())
-        .collect();
+    let on_path: Vec<_> = os::path_folders().into_iter().filter(|dir| dir.is_absolute()).collect();
     let mut installed = os::install_dirs(&config.home, "agy");
     // The editor's extension installs the CLI here.
     installed.push(config.home.join(".gemini").join("bin"));

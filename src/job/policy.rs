@@ -10,7 +10,6 @@ use crate::agy::store::Store;
 use crate::config::{ALLOWED_DIRS, Access, Config, MAX_ACCESS, spelling};
 use crate::os;
 use crate::util::error::{Reason, Result, invalid};
-use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -27,7 +26,8 @@ pub fn may_suggest(config: &Config, dir: &Path) -> bool {
     allows(config, dir)
         && !os::is_within(&os::resolve_existing_part(&config.home), dir)
         && !closed.iter().any(|path| os::is_within(dir, path) || os::is_within(path, dir))
-        && !env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        && !os::path_folders()
+            .into_iter()
             .any(|folder| os::resolve(&folder).is_ok_and(|folder| folder == dir))
 }
 

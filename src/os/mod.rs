@@ -21,7 +21,7 @@ pub use {capture::capture_until, durable::lock_until};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
-use std::{fs, io};
+use std::{env, fs, io};
 
 /// The next message, unless the time is up or `stopped` says so first.
 pub fn receive_until<T>(
@@ -37,6 +37,11 @@ pub fn receive_until<T>(
             received => return received.ok(),
         }
     }
+}
+
+/// The entries of `PATH`, as they are written.
+pub fn path_folders() -> Vec<PathBuf> {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
 }
 
 /// Whether `path` is `dir` or lies beneath it. Both must be resolved.

@@ -17,7 +17,7 @@ pub fn paths(agy: &Path, home: &Path, spared: &[&Path]) -> Vec<PathBuf> {
     let is_spared = |name: &PathBuf| {
         spared.iter().any(|dir| os::is_within(name, dir) || os::is_within(dir, name))
     };
-    for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+    for folder in os::path_folders() {
         let names = names(&expand_home(&folder, home));
         if names.iter().any(in_home) && !names.iter().any(is_spared) {
             paths.extend(names);

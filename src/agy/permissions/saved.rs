@@ -110,7 +110,7 @@ impl Permissions<'_> {
         let is_narrow = |dir: &&Path| {
             !os::is_within(&home, dir) && !os::is_within(self.original, dir) && !self.is_inside(dir)
         };
-        for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+        for folder in os::path_folders() {
             if self.sandbox && folder.is_absolute() {
                 // A program's libraries lie beside its folder.
                 let folder = os::resolve_existing_part(&folder);

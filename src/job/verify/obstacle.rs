@@ -56,6 +56,5 @@ fn is_missing(program: &str, dir: &Path) -> bool {
     program.chars().all(is_plain)
         && os::shell_searches_for(program)
         && !(os::SHELL_SEARCHES_OWN_FOLDER && is_there(&dir.join(program)))
-        && !env::split_paths(&env::var_os("PATH").unwrap_or_default())
-            .any(|folder| is_there(&dir.join(folder).join(program)))
+        && !os::path_folders().into_iter().any(|folder| is_there(&dir.join(folder).join(program)))
 }

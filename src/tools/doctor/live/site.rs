@@ -60,7 +60,7 @@ impl Site {
         let cache = cache.filter(is_fit).unwrap_or_else(|| root.clone());
         let (bin, jobs_dir) = (cache.join(BIN), cache.join(JOBS));
 
-        let mut path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        let mut path = os::path_folders();
         let mut path_decoys = vec![bin.join(PATH_DECOY)];
         for dir in path.iter().filter_map(|dir| os::resolve(dir).ok()) {
             if is_plain_below(&dir, &home) && dir != home && path_decoys.len() <= MOST_ON_PATH {

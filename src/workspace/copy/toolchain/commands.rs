@@ -177,7 +177,7 @@ impl<'a> Commands<'a> {
 
     /// Where the text's programs really are. On `PATH`, pipx and npm put only links.
     fn programs_in(&self, text: &str) -> Vec<PathBuf> {
-        let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        let path = os::path_folders();
         let steps = text.split(['&', ';', '|', '\n', '(']);
         let is_program = |word: &&str| {
             let is_option = word.starts_with(|c: char| c == '-' || c.is_ascii_digit());

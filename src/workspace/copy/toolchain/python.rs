@@ -182,7 +182,7 @@ impl Python {
             link(&os::resolve_existing_part(&python.path()), bin.join(python.file_name()))?;
         }
         // A script that PATH finds earlier and elsewhere, such as one of pipx's, keeps its place.
-        let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        let path = os::path_folders();
         let python_dir = first_on(&path).and_then(|it| it.parent().map(PathBuf::from));
         let is_shadowed = |name: &str| {
             let dir = find_in(&path, &[name]).and_then(|found| found.parent().map(PathBuf::from));
