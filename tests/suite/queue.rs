@@ -129,6 +129,7 @@ fn reading_calls_and_calls_that_differ_are_no_repeats() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "256 runners take minutes under Wine")]
 fn too_many_unfinished_jobs_make_the_next_call_busy() {
     let (world, server) = setup_with(&[("STAND_IN_INSTANT", "1")]);
     let start = |number: usize| {
